@@ -9,7 +9,15 @@ from pcbbench.core import outlines
 from pcbbench.core.columns import Bools, Ints
 from pcbbench.core.instances import Instances
 from pcbbench.core.label_maps import Runs
-from pcbbench.core.shapes import Polygons, Rle, lengths_of_rle, rasterise, rle_box, rle_of_lengths
+from pcbbench.core.shapes import (
+    Polygons,
+    Rle,
+    rasterise,
+    rle_area,
+    rle_box,
+    rle_of_edges,
+    stretches_of_rle,
+)
 
 _THINNEST_PIECE = 0.5
 
@@ -46,16 +54,11 @@ def clip_runs(runs: Runs, height: int, window: Sequence[int]) -> Runs:
 def _clip_rle(rle: Rle, window: Sequence[int]) -> Rle | None:
     left, top, right, bottom = window
     height, width = bottom - top, right - left
-    edges = lengths_of_rle(rle).cumsum()
-    column, row = np.divmod(edges[: len(edges) // 2 * 2], rle.height)
+    column, row = np.divmod(stretches_of_rle(rle).ravel(), rle.height)
     # Each edge moves to the number of the window's pixels that come before it.
     within = np.where((left <= column) & (column < right), row.clip(top, bottom) - top, 0)
-    moved, times = np.unique(
-        (column.clip(left, right) - left) * height + within, return_counts=True
-    )
-    moved = moved[(times % 2 == 1) & (moved < height * width)]
-    lengths = np.diff(moved, prepend=0, append=height * width)
-    return rle_of_lengths(lengths.tolist(), height, width) if len(moved) else None
+    piece = rle_of_edges((column.clip(left, right) - left) * height + within, height, width)
+    return piece if rle_area(piece) else None
 
 
 def _clip_outline(polygons: Polygons, window: Sequence[int]) -> Polygons | None:

@@ -10,9 +10,9 @@ from pcbbench.core.columns import Ints
 from pcbbench.core.dataset import Dataset
 from pcbbench.core.instances import Instances
 from pcbbench.core.problems import Kind, Problems
+from pcbbench.core.splits import TRAINED_ON
 
 _SAME_PLACE = 0.9  # intersection over union
-_TRAINED_ON = ("train", "trainval")
 
 _INVALID = Kind("invalid-box", "boxes have no area, or lie outside their image")
 _TINY = Kind("tiny-box", "boxes are under 2 pixels each way, as a stray click leaves them")
@@ -78,7 +78,7 @@ def _check_classes(dataset: Dataset, counts: Ints, problems: Problems) -> None:
     used, splits = counts.any(axis=0), dataset.images.split
     classes = np.array(dataset.classes, object)
     problems.add(_UNUSED, *classes[~used])
-    training = np.isin(splits, _TRAINED_ON)
+    training = np.isin(splits, TRAINED_ON)
     if training.any():
         problems.add(_UNTRAINED, *classes[used & ~counts[training].any(axis=0)])
     for split in dict.fromkeys(splits[~training]):

@@ -35,7 +35,7 @@ class CutObject:
 
 
 @dataclass(frozen=True)
-class Tiling:
+class TilePlan:
     """tiles: without paths, and sorted by `source`, their image's row in the uncut dataset."""
 
     tiles: Dataset
@@ -48,7 +48,7 @@ class Tiling:
 
 def plan_tiles(
     dataset: Dataset, size: int, overlap: int | None, skip_empty: bool, problems: Problems
-) -> Tiling:
+) -> TilePlan:
     """With no `overlap`, every object that fits in a tile is whole in at least one."""
     images, instances = dataset.images, dataset.to_instances()
     frames = np.column_stack([images.width, images.height])
@@ -89,7 +89,7 @@ def plan_tiles(
     cut = _cut_objects(dataset, instances, origin[visible & ~whole], origin[whole])
     lost = (each for each in cut if not each.whole_in_some_tile)
     problems.add(_NEVER_WHOLE, *(f"{each.class_name} in {each.image}" for each in lost))
-    return Tiling(tiles, source, windows, shared, len(instances), cut)
+    return TilePlan(tiles, source, windows, shared, len(instances), cut)
 
 
 def _tile_images(images: Images, source: Ints, windows: Ints) -> Images:

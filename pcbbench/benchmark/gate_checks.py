@@ -6,7 +6,7 @@ from typing import Literal, TypeAlias
 
 from pcbbench.benchmark.gate_input import Gated
 from pcbbench.benchmark.result import main_metric_of
-from pcbbench.evaluation.scorer import check_number
+from pcbbench.core.checks import check_number
 
 Kind: TypeAlias = Literal["overall", "class", "robustness", "escapes", "false_calls", "latency"]
 

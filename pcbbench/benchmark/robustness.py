@@ -4,8 +4,8 @@ from collections.abc import Callable, Sequence
 
 from pcbbench.benchmark.corruptions import CORRUPTIONS, Corrupted
 from pcbbench.benchmark.result import Stress, main_metric_of
+from pcbbench.core.checks import check_choice
 from pcbbench.core.dataset import Dataset
-from pcbbench.core.problems import InputError
 from pcbbench.evaluation.results import Evaluation
 from pcbbench.inference.predicted import predict_images
 from pcbbench.inference.predictor import Predictions, Predictor
@@ -17,10 +17,8 @@ def corruption_names(asked: bool | str | Sequence[str]) -> list[str]:
     if isinstance(asked, bool):
         return list(CORRUPTIONS) * asked
     names = [name.strip().lower() for name in ([asked] if isinstance(asked, str) else asked)]
-    if unknown := [name for name in names if name not in CORRUPTIONS]:
-        raise InputError(
-            f"There is no corruption {unknown[0]!r}. Choose from {', '.join(CORRUPTIONS)}."
-        )
+    for name in names:
+        check_choice("--corruption", name, CORRUPTIONS)
     return [name for name in CORRUPTIONS if name in names]
 
 

@@ -13,15 +13,16 @@ from pcbbench.benchmark.environment import current_environment
 from pcbbench.benchmark.result import FORMAT_VERSION, RESULT_FILE, Result
 from pcbbench.benchmark.robustness import corruption_names, measure_robustness
 from pcbbench.benchmark.run_report import REPORT_FILE, write_run_report
+from pcbbench.core.checks import check_number
 from pcbbench.core.dataset import Dataset
-from pcbbench.core.fingerprint import boxes_hash, file_hash, masks_hash
+from pcbbench.core.fingerprint import file_hash, labels_hash
 from pcbbench.core.problems import InputError
 from pcbbench.core.records import write_record
 from pcbbench.core.staging import PathLike, check_output, staged_folder
+from pcbbench.core.suppression import DEFAULT_THRESHOLD
 from pcbbench.datasets.load import load
 from pcbbench.evaluation.evaluate import Evaluation, evaluate
-from pcbbench.evaluation.review import DEFAULT_THRESHOLD, completed, review
-from pcbbench.evaluation.scorer import check_number
+from pcbbench.evaluation.review import completed, review
 from pcbbench.formats.predictions import write_predictions
 from pcbbench.inference.models import Model, named_files, open_model
 from pcbbench.inference.predict import files_of
@@ -30,7 +31,6 @@ from pcbbench.inference.predictor import Predictor
 from pcbbench.inference.tile_choice import Tile, check_tile, tiled
 from pcbbench.inference.timing import Timing, measure_speed
 from pcbbench.metrics.protocols import PROTOCOLS
-from pcbbench.report.text import printable
 
 _PREDICTIONS_FILE = "predictions.json"
 _CALLS_PER_OBJECT = 10
@@ -93,7 +93,7 @@ def run(
     several = models if isinstance(models, Sequence) and not isinstance(models, str) else [models]
     predictors = [open_model(model, whole, runtime=runtime, device=device) for model in several]
     hashes = [_weights_hash(predictor) for predictor in predictors]  # training may replace them
-    root = Path("runs", _name_of(whole)) if out is None else Path(out)
+    root = Path("runs", whole.name) if out is None else Path(out)
     _check_names([predictor.name for predictor in predictors])
     named = [file for model in several for file in named_files(model)]
     for predictor in predictors:
@@ -103,11 +103,6 @@ def run(
     ready = [tiled(predictor, chosen, whole, tile, overlap) for predictor in predictors]
     job = _Job(chosen, score_threshold, max_detections, corruptions, report, overwrite)
     return [_run(each, sha, root / each.name, job) for each, sha in zip(ready, hashes, strict=True)]
-
-
-def _name_of(dataset: Dataset) -> str:
-    """Results get shared, so they hold no full path."""
-    return printable(Path(dataset.source).resolve().name) if dataset.source else "dataset"
 
 
 def _check_names(names: list[str]) -> None:
@@ -145,10 +140,10 @@ def _run(predictor: Predictor, weights_hash: str | None, folder: Path, job: _Job
             task=predictor.task,
             uses_template=predictor.uses_template,
             details=dict(predictor.details),
-            dataset=_name_of(dataset),
+            dataset=dataset.name,
             split=predicted.split,
             images=len(dataset),
-            labels_hash=(boxes_hash if boxes else masks_hash)(dataset),
+            labels_hash=labels_hash(dataset, predictor.task),
             protocol=evaluation.protocol,
             metrics=evaluation.metrics,
             per_class=evaluation.per_class,

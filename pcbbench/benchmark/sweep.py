@@ -10,7 +10,6 @@ from typing import Any, Literal
 
 import msgspec
 
-from pcbbench.augmentation.presets import check_number
 from pcbbench.benchmark.sweeps.data import Data, open_data
 from pcbbench.benchmark.sweeps.folder import SweepFolder
 from pcbbench.benchmark.sweeps.job import Job
@@ -19,13 +18,14 @@ from pcbbench.benchmark.sweeps.plan import Plan, dataset_beside, encoder_beside,
 from pcbbench.benchmark.sweeps.processes import run_locally
 from pcbbench.benchmark.sweeps.summary import Swept
 from pcbbench.benchmark.sweeps.tables import budget_line
+from pcbbench.core.checks import check_number
 from pcbbench.core.extras import require_extra
 from pcbbench.core.problems import InputError
 from pcbbench.core.staging import PathLike
+from pcbbench.core.text import printable
 from pcbbench.recipes.parsing import find_recipe
 from pcbbench.recipes.schedules import Budget
 from pcbbench.recipes.sweep import LARGEST_SEED, read_sweep
-from pcbbench.report.text import printable
 
 __all__ = ["Swept", "sweep"]
 
@@ -65,7 +65,7 @@ def sweep(
     budget = _budget(epochs=epochs, samples=samples, minutes=minutes)
     settled = _plan(file, datasets, seeds, pretrained or {}, budget=budget, split=split)
     devices = _devices(device)
-    check_number("--jobs", 1 if jobs is None else jobs, 1, _MOST_JOBS)
+    check_number("--jobs", jobs, 1, _MOST_JOBS, whole=True)
     folder = None if out is None else SweepFolder(Path(out))
     for path in filter(None, [out, *settled.files, *settled.datasets.values()]):
         if printable(whole := os.path.abspath(path)) != whole:  # the cells get their paths as JSON
@@ -125,7 +125,7 @@ def _plan(
 ) -> Plan:
     recipe = read_sweep(file)
     for seed in seeds:
-        check_number("--seed", seed, 0, LARGEST_SEED)
+        check_number("--seed", seed, 0, LARGEST_SEED, whole=True)
     several = [datasets] if isinstance(datasets, str | os.PathLike) else datasets
     sources = [each if isinstance(each, str) else os.path.abspath(each) for each in several]
     if isinstance(pretrained, str):

@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from pathlib import Path
 
 import numpy as np
 
@@ -11,6 +12,7 @@ from pcbbench.core.instances import Instances
 from pcbbench.core.label_maps import LabelMaps
 from pcbbench.core.problems import Problem, Problems
 from pcbbench.core.splits import choose_split
+from pcbbench.core.text import printable
 
 
 @dataclass(frozen=True, eq=False, repr=False)
@@ -45,6 +47,11 @@ class Dataset:
 
     def __repr__(self) -> str:
         return f"Dataset({self.source!r}, images={self.images.split_sizes}, classes={self.classes})"
+
+    @property
+    def name(self) -> str:
+        """What results and pages call it. They get shared, so this holds no folder."""
+        return printable(Path(self.source).resolve().name) if self.source else "dataset"
 
     def take(self, rows: Rows) -> "Dataset":
         """The given images, each at most once, with their labels."""

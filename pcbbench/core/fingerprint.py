@@ -26,6 +26,11 @@ _STEP = 0.1
 _OFFSET = 0.055
 
 
+def labels_hash(dataset: Dataset, task: str) -> str:
+    """What results, runs and leaderboards record: the labels as a model of `task` meets them."""
+    return boxes_hash(dataset) if task == "detection" else masks_hash(dataset)
+
+
 def boxes_hash(dataset: Dataset) -> str:
     """Covers each object's class name, its box, and its crowd and difficult flags."""
     found = dataset.to_instances()

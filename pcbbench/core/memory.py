@@ -4,6 +4,8 @@ import gc
 from collections.abc import Iterator
 from contextlib import contextmanager
 
+_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3  # from glibc's malloc.h
+
 
 @contextmanager
 def paused_collector() -> Iterator[None]:
@@ -24,3 +26,17 @@ def reuse_large_blocks() -> None:
     Reading sparse masks takes less than half the time with it.
     """
     bytes(2**24)
+
+
+def keep_freed_memory() -> None:
+    """The same for a training step's tensors, which outgrow what glibc would keep by itself.
+
+    It holds up to 1 GiB for the rest of the process, so readers do not use it.
+    """
+    import ctypes
+    import platform
+
+    if platform.libc_ver()[0] == "glibc":
+        libc = ctypes.CDLL(None)
+        libc.mallopt(_M_MMAP_THRESHOLD, 2**25)
+        libc.mallopt(_M_TRIM_THRESHOLD, 2**30)

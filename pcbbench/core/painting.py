@@ -8,7 +8,7 @@ from pcbbench.core.instances import Instances
 from pcbbench.core.label_maps import LabelMaps, Runs
 from pcbbench.core.problems import Kind, Problems
 from pcbbench.core.progress import progress
-from pcbbench.core.shapes import Rle, box_polygon, lengths_of_rle, rasterise
+from pcbbench.core.shapes import box_polygon, rasterise, stretches_of_rle
 
 _FILLED_BOX = Kind("filled-box", "objects with no outline were painted as filled boxes", "note")
 OVERWRITTEN = Kind(
@@ -34,17 +34,12 @@ def paint(images: Images, instances: Instances, depths: Ints, problems: Problems
         ]
         classes = instances.class_id[own]
         runs, overwritten, hidden = overlay(
-            list(map(_stretches, masks)), classes + 1, depths[classes], height
+            list(map(stretches_of_rle, masks)), classes + 1, depths[classes], height
         )
         problems.add(OVERWRITTEN, name, count=overwritten)
         problems.add(_NO_PIXELS, name, count=hidden)
         maps.append(runs)
     return LabelMaps(objects(maps), images.width, images.height)
-
-
-def _stretches(mask: Rle) -> Ints:
-    lengths = lengths_of_rle(mask)
-    return lengths[: len(lengths) // 2 * 2].cumsum().reshape(-1, 2)
 
 
 def overlay(

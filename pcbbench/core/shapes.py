@@ -70,6 +70,19 @@ def lengths_of_rle(rle: Rle) -> Ints:
     return lengths
 
 
+def stretches_of_rle(rle: Rle) -> Ints:
+    """Rows of `start, stop` for the object's pixels, counted down the columns."""
+    lengths = lengths_of_rle(rle)
+    return lengths[: len(lengths) // 2 * 2].cumsum().reshape(-1, 2)
+
+
+def rle_of_edges(edges: NDArray[Any], height: int, width: int) -> Rle:
+    """From the starts and stops of stretches. Where two meet, the run goes on."""
+    places, times = np.unique(edges, return_counts=True)
+    places = places[(times % 2 == 1) & (places < height * width)]
+    return rle_of_lengths(np.diff(places, prepend=0, append=height * width).tolist(), height, width)
+
+
 def rasterise(shape: Shape, height: int, width: int) -> Rle:
     from pycocotools import mask
 
@@ -99,15 +112,15 @@ def rle_box(rle: Rle) -> Floats:
     return np.array([left, top, left + width, top + height])
 
 
+def shape_box(shape: Shape) -> list[float]:
+    return list(rle_box(shape) if isinstance(shape, Rle) else polygon_box(shape))
+
+
 def rle_of_crop(crop: NDArray[Any], left: int, top: int, height: int, width: int) -> Rle:
     """The mask of an image in which `crop`, placed at `left, top`, is the only object."""
     padded = np.pad(crop.T.astype(bool), ((0, 0), (1, 1)))
     x, y = np.nonzero(padded[:, 1:] != padded[:, :-1])
-    # An edge that comes twice is a run that goes on in the next column.
-    edges, times = np.unique((x + left) * height + y + top, return_counts=True)
-    edges = edges[(times == 1) & (edges < height * width)]
-    lengths = np.diff(edges, prepend=0, append=height * width)
-    return rle_of_lengths(lengths.tolist(), height, width)
+    return rle_of_edges((x + left) * height + y + top, height, width)
 
 
 def crop_of_rle(rle: Rle) -> tuple[NDArray[np.bool_], int, int]:

@@ -8,6 +8,8 @@ from pcbbench.core.problems import InputError
 UNSPLIT = "all"
 """The one split of a dataset that names none."""
 
+TRAINED_ON = ("train", "trainval")
+
 _SPELLING = re.compile(
     r"(?:(?P<trainval>train[-_]?val)|(?P<train>train(?:ing)?)|(?P<val>val(?:id(?:ation)?)?)"
     r"|(?P<test>test(?:ing|-dev)?))(?:[-_ ]?(?:set|data))?(?:[-_]?(?:19|20)\d\d)?",

@@ -11,6 +11,8 @@ from pcbbench.core.problems import InputError
 Array: TypeAlias = Any
 """A NumPy array or a torch tensor."""
 
+DEFAULT_THRESHOLD = 0.25
+"""From which detections count as calls. It is fixed, so that nothing is tuned on scored data."""
 SCORING_THRESHOLD = 0.001
 SCORING_IOU = 0.6
 MOST_DETECTIONS = 300

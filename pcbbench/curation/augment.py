@@ -10,10 +10,11 @@ from typing import Any
 
 import cv2
 
-from pcbbench import formats
+from pcbbench import __version__, formats
 from pcbbench.augmentation import presets
-from pcbbench.augmentation.presets import Preset, check_number
+from pcbbench.augmentation.presets import Preset
 from pcbbench.augmentation.requirements import check_dataset, training_split
+from pcbbench.core.checks import check_number
 from pcbbench.core.dataset import Dataset
 from pcbbench.core.images import Images
 from pcbbench.core.pixels import write_image
@@ -68,7 +69,7 @@ def augment(
     sheet: a PNG or JPEG file for a contact sheet with the labels drawn.
     """
     settings = presets.preset(preset)
-    check_number("copies", copies, 1, MAX_COPIES)
+    check_number("--copies", copies, 1, MAX_COPIES, whole=True)
     if sheet is not None:
         _check_sheet(Path(sheet), Path(out))
     source = load(dataset, **read_options)
@@ -124,7 +125,7 @@ def _recipe(name: str | None, settings: Preset, seed: int) -> dict[str, object]:
         "presets_version": presets.VERSION,
         "settings": asdict(settings),
         "seed": seed,
-        "pcbbench": version("pcbbench"),
+        "pcbbench": __version__,
         "albumentations": version("albumentations"),
         "numpy": version("numpy"),
         "opencv": cv2.__version__,

@@ -4,7 +4,6 @@ import math
 import os
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from numbers import Integral
 from typing import Any, Literal
 
 import numpy as np
@@ -13,11 +12,13 @@ from pcbbench import formats
 from pcbbench.audit.boards import with_boards
 from pcbbench.audit.splitting import Division, divide
 from pcbbench.audit.statistics import class_counts
+from pcbbench.core.checks import check_choice, check_number
 from pcbbench.core.dataset import Dataset
 from pcbbench.core.problems import InputError, Problem, Problems
 from pcbbench.core.staging import PathLike, staged_folder
 from pcbbench.datasets.destination import input_places, output_format
 from pcbbench.datasets.load import load
+from pcbbench.formats.options import IMAGE_CHOICES
 
 _SPLITS = ("train", "val", "test")
 
@@ -67,10 +68,8 @@ def split(
     to: the output's format, by default the input's.
     """
     shares = _shares(ratios)
-    if not isinstance(seed, Integral) or seed < 0:
-        raise InputError(f"--seed {seed}: give a whole number from 0.")
-    if images not in ("copy", "link", "none"):
-        raise InputError(f"images is copy, link or none, not {images!r}.")
+    check_number("--seed", seed, 0, 2**64, whole=True)
+    check_choice("--images", images, IMAGE_CHOICES)
     problems = Problems()
     source = with_boards(load(dataset, **read_options), board, problems)
     to = output_format(source, to)

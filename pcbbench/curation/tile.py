@@ -3,12 +3,12 @@
 import os
 import shutil
 from dataclasses import dataclass
-from numbers import Integral
 from typing import Any
 
 from pcbbench import formats
 from pcbbench.audit.boards import with_boards
 from pcbbench.audit.tiling import CutObject, plan_tiles
+from pcbbench.core.checks import check_number
 from pcbbench.core.dataset import Dataset
 from pcbbench.core.problems import InputError, Problem, Problems
 from pcbbench.core.staging import PathLike, staged_folder
@@ -60,12 +60,8 @@ def tile(
     board: a regular expression that finds the board in a file name.
     to: the output's format, by default the input's.
     """
-    if not isinstance(size, Integral) or not _SMALLEST_TILE <= size <= _LARGEST_TILE:
-        raise InputError(
-            f"--size {size}: give whole pixels, from {_SMALLEST_TILE} to {_LARGEST_TILE}."
-        )
-    if overlap is not None and (not isinstance(overlap, Integral) or not 0 <= overlap < size):
-        raise InputError(f"--overlap {overlap}: give whole pixels, from 0 to {size - 1}.")
+    check_number("--size", size, _SMALLEST_TILE, _LARGEST_TILE, whole=True)
+    check_number("--overlap", overlap, 0, size - 1, whole=True)
     problems = Problems()
     source = with_boards(load(dataset, **read_options), board, problems)
     _require_images(source)

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 from PIL import Image, ImageOps, JpegImagePlugin
 
-from pcbbench.audit.tiling import Tiling, tile_extension
+from pcbbench.audit.tiling import TilePlan, tile_extension
 from pcbbench.core.columns import Objects
 from pcbbench.core.dataset import Dataset
 from pcbbench.core.images import Images
@@ -30,7 +30,7 @@ class _Board(NamedTuple):
     tiles: list[tuple[str, tuple[int, int, int, int]]]
 
 
-def cut_files(images: Images, tiling: Tiling, folder: Path) -> Dataset:
+def cut_files(images: Images, tiling: TilePlan, folder: Path) -> Dataset:
     """Write each tile and its template to `folder`, and give the tiles with those paths."""
     boards: list[_Board] = []
 

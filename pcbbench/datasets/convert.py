@@ -8,13 +8,14 @@ from typing import Literal
 import numpy as np
 
 from pcbbench import formats
+from pcbbench.core.checks import check_choice
 from pcbbench.core.dataset import Dataset
 from pcbbench.core.memory import paused_collector
-from pcbbench.core.problems import InputError, Problem
+from pcbbench.core.problems import Problem
 from pcbbench.core.staging import PathLike, check_output, staged_folder
 from pcbbench.datasets.destination import input_places
 from pcbbench.datasets.load import load, locate
-from pcbbench.formats.options import ShapeMode
+from pcbbench.formats.options import IMAGE_CHOICES, ShapeMode
 from pcbbench.formats.table import get_format
 
 
@@ -64,8 +65,7 @@ def convert(
     The options from `classes` to `skip_bad` are those of `pcbbench.formats.ReadOptions`.
     """
     get_format(to)
-    if images not in ("copy", "link", "none"):
-        raise InputError(f"images is copy, link or none, not {images!r}.")
+    check_choice("--images", images, IMAGE_CHOICES)
     inputs = [] if isinstance(dataset, Dataset) else [locate(dataset)]
     check_output(out, overwrite, inputs)
     source = load(

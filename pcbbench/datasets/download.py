@@ -1,13 +1,11 @@
 """Fetch one file over HTTP."""
 
-import sys
 from http.client import HTTPException, HTTPResponse
 from pathlib import Path
 from urllib.request import Request, urlopen
 
-from tqdm import tqdm
-
 from pcbbench.core.problems import InputError
+from pcbbench.core.progress import progress
 
 LARGEST_BYTES = 2**35
 _CHUNK = 2**16
@@ -26,19 +24,10 @@ def download(url: str, target: Path, remedy: str) -> None:
 
 def _save(reply: HTTPResponse, target: Path) -> None:
     stated = reply.length  # GitHub streams its archives, and states none
-    interval = 0.1 if sys.stderr.isatty() else 10
-    bar = tqdm(
-        desc="Downloading",
-        total=stated,
-        unit="B",
-        unit_scale=True,
-        delay=2,
-        mininterval=interval,
-        leave=False,
-    )
-    with bar, target.open("wb") as file:
-        while chunk := reply.read(_CHUNK):
-            bar.update(file.write(chunk))
+    chunks = iter(lambda: reply.read(_CHUNK), b"")
+    with target.open("wb") as file:
+        for chunk in progress(chunks, stated, "Downloading", len, "B"):
+            file.write(chunk)
             if max(stated or 0, file.tell()) > LARGEST_BYTES:
                 raise OSError(f"it is larger than {LARGEST_BYTES // 2**30} GB")
         if stated and file.tell() < stated:

@@ -11,7 +11,8 @@ from pcbbench.core.dataset import Dataset
 from pcbbench.core.problems import InputError, Problems
 from pcbbench.core.staging import PathLike
 from pcbbench.datasets.fixed_splits import with_fixed_splits
-from pcbbench.formats.reader import ARCHIVE_ENDINGS, scan
+from pcbbench.formats.names import ARCHIVE_ENDINGS
+from pcbbench.formats.reader import scan
 from pcbbench.recipes.dataset import DatasetRecipe
 from pcbbench.recipes.parsing import plain_name
 

@@ -6,6 +6,7 @@ from typing import Any, Literal
 
 import numpy as np
 
+from pcbbench.core.checks import check_choice, check_number
 from pcbbench.core.columns import Ints
 from pcbbench.core.dataset import Dataset
 from pcbbench.core.label_maps import LabelMaps
@@ -14,7 +15,7 @@ from pcbbench.core.staging import PathLike
 from pcbbench.evaluation.groups import SLICINGS, Groups, plan_resampling, slices_of
 from pcbbench.evaluation.operating_point import operating_point, threshold_for
 from pcbbench.evaluation.results import Confusion, Evaluation, Resampling
-from pcbbench.evaluation.scorer import Scorer, check_number, load_truth
+from pcbbench.evaluation.scorer import Scorer, load_truth
 from pcbbench.evaluation.scoring import (
     PIXEL_PROTOCOLS,
     PROTOCOL_NAMES,
@@ -136,8 +137,8 @@ def _check_options(
         raise InputError("--escape-limit chooses the threshold. Leave out --score-threshold.")
     if opportunities and escape_limit is None and score_threshold is None:
         raise InputError("--opportunities needs --score-threshold or --escape-limit.")
-    if unknown := [slicing for slicing in by if slicing not in SLICINGS]:
-        raise InputError(f"--by is board or seen, not {unknown[0]!r}.")
+    for slicing in by:
+        check_choice("--by", slicing, SLICINGS)
 
 
 def _calibrate(scorer: Scorer, other: Dataset, source: Source, escape_limit: float) -> float:

@@ -5,19 +5,18 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from pcbbench.core.checks import check_choice, check_number
 from pcbbench.core.columns import Ints
 from pcbbench.core.dataset import Dataset
 from pcbbench.core.problems import InputError
+from pcbbench.core.splits import TRAINED_ON
 from pcbbench.evaluation.results import Resampling
-from pcbbench.evaluation.scorer import check_number
 from pcbbench.metrics.bootstrap import CONFIDENCE
 
 SLICINGS = ("board", "seen")
 UNITS = ("image", "board")
 FEWEST_BOARDS = 20
 """With fewer, the percentile bootstrap over boards gives intervals that are far too narrow."""
-
-_TRAINING_SPLITS = ("train", "trainval")
 
 
 @dataclass(frozen=True)
@@ -47,7 +46,7 @@ def slices_of(whole: Dataset, chosen: Dataset, slicing: str) -> Groups:
         raise InputError(f"{whole.source}: its boards are not known. Leave out --by {slicing}.")
     if slicing == "board":
         return Groups.named([board or "unknown" for board in boards])
-    training = np.isin(whole.images.split, _TRAINING_SPLITS)
+    training = np.isin(whole.images.split, TRAINED_ON)
     if not training.any():
         raise InputError(f"{whole.source}: it has no training split. Leave out --by seen.")
     seen = set(whole.images.board[training])
@@ -60,8 +59,7 @@ def plan_resampling(
     """The plan, and each image's unit: its board where enough are known, or else itself."""
     check_number("--resamples", resamples, 100, 1_000_000, whole=True)
     check_number("--seed", seed, 0, 2**32, whole=True)
-    if unit not in (None, *UNITS):
-        raise InputError(f"--resample-by is image or board, not {unit!r}.")
+    check_choice("--resample-by", unit, UNITS)
     boards = None if unit == "image" else boards_of(dataset)
     if unit == "board" and boards is None:
         raise InputError(f"{dataset.source}: its boards are not known. Leave out --resample-by.")

@@ -11,6 +11,7 @@ from pcbbench.core.dataset import Dataset
 from pcbbench.core.instances import Instances
 from pcbbench.core.problems import Problems
 from pcbbench.core.staging import PathLike
+from pcbbench.core.suppression import DEFAULT_THRESHOLD
 from pcbbench.evaluation.evaluate import class_curves, evaluate, intervals_of, object_confusion
 from pcbbench.evaluation.groups import plan_resampling
 from pcbbench.evaluation.operating_point import operating_point
@@ -19,9 +20,6 @@ from pcbbench.evaluation.scoring import Scored, ScoredObjects, ScoredPixels, sco
 from pcbbench.formats.predictions import Predictions, Source
 from pcbbench.metrics import inspection
 from pcbbench.metrics.outcomes import Outcome, Outcomes, outcomes_at
-
-DEFAULT_THRESHOLD = 0.25
-"""Fixed, so that nothing is tuned on the split that is scored."""
 
 _ESCAPE_WEIGHT = 3
 _RESAMPLING_BUDGET = 200_000_000

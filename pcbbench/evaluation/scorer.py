@@ -1,9 +1,9 @@
 """Reading the truth once, and scoring any number of predictions against it."""
 
 from dataclasses import dataclass, field
-from numbers import Integral, Real
 from typing import Any
 
+from pcbbench.core.checks import check_choice, check_number
 from pcbbench.core.dataset import Dataset
 from pcbbench.core.problems import InputError, Problem, Problems
 from pcbbench.core.staging import PathLike
@@ -19,14 +19,6 @@ from pcbbench.evaluation.suspicion import look_for_binary_masks, look_for_slips
 from pcbbench.formats.predictions import Keys, Predictions, Source, label_of, read_predictions
 from pcbbench.formats.predictions.keys import require_sizes
 from pcbbench.metrics.protocols import SEMANTIC
-
-
-def check_number(option: str, value: Any, least: float, most: float, whole: bool = False) -> None:
-    kind = Integral if whole else Real
-    if value is not None and not (isinstance(value, kind) and least <= float(value) <= most):
-        raise InputError(
-            f"{option} is a {'whole ' * whole}number from {least:,} to {most:,}, not {value!r}."
-        )
 
 
 def load_truth(dataset: PathLike | Dataset, read_options: dict[str, Any]) -> Dataset:
@@ -52,10 +44,7 @@ class Scorer:
     problems: Problems = field(default_factory=Problems)
 
     def __post_init__(self) -> None:
-        if self.protocol not in (None, *PROTOCOL_NAMES):
-            raise InputError(
-                f"There is no protocol {self.protocol!r}. Choose from {', '.join(PROTOCOL_NAMES)}."
-            )
+        check_choice("--protocol", self.protocol, PROTOCOL_NAMES)
         check_number("--max-detections", self.max_detections, 1, 10**9, whole=True)
         check_number("--score-threshold", self.score_threshold, -(10**15), 10**15)
         self.dataset = self.dataset.split()

@@ -13,7 +13,7 @@ from numpy.typing import NDArray
 
 from pcbbench.core.images import stem_of
 from pcbbench.core.problems import Kind
-from pcbbench.core.shapes import Rle, polygon_box, rle_box
+from pcbbench.core.shapes import Rle, shape_box
 from pcbbench.core.splits import UNSPLIT
 from pcbbench.formats.class_lists import clean
 from pcbbench.formats.coco_shapes import Segmentation, shape_of
@@ -223,7 +223,7 @@ def _unusual(sheets: Sheets, row: int, annotation: _Annotation, label: int) -> t
         return box
     if len(box) not in (0, 4) or not shape:
         raise BadFileError("it needs a bbox of four numbers, or a segmentation. Correct it.")
-    left, top, right, bottom = rle_box(shape) if isinstance(shape, Rle) else polygon_box(shape)
+    left, top, right, bottom = shape_box(shape)
     return left, top, right - left, bottom - top
 
 

@@ -19,7 +19,7 @@ from pcbbench.formats.rows import read_rows
 from pcbbench.formats.sheets import Sheets
 from pcbbench.formats.tree import Listing, Tree, folder_of, name_of, paths_in, without
 
-HOLDS = Holds(fractions=False, folder_per_split=False)
+HOLDS = Holds(fractions=False, sizes=False, folder_per_split=False)
 CLASSES = ["open", "short", "mousebite", "spur", "copper", "pin-hole"]
 
 _GROUP = re.compile(r"(?:^|/)group([^/]+)/", re.IGNORECASE)

@@ -11,7 +11,14 @@ from pcbbench.core.label_maps import IGNORE, LabelMaps
 from pcbbench.core.outlines import join, trace
 from pcbbench.core.problems import Kind, Problems
 from pcbbench.core.progress import progress
-from pcbbench.core.shapes import Rle, Shape, merge, polygon_box, rasterise, rle_area, rle_box
+from pcbbench.core.shapes import (
+    Rle,
+    Shape,
+    merge,
+    rasterise,
+    rle_area,
+    shape_box,
+)
 from pcbbench.formats.class_lists import BACKGROUND_NAME
 from pcbbench.formats.options import Holds, ShapeMode
 from pcbbench.formats.repair import report
@@ -109,7 +116,7 @@ def _fit_shapes(
             changed = _difference(shape, shapes[row], images.height[image], images.width[image])
             problems.add(_PIXELS_CHANGED, name, count=changed)
         if not holds.box_beside_shape:
-            extent = rle_box(shape) if isinstance(shape, Rle) else polygon_box(shape)
+            extent = shape_box(shape)
             if np.abs(instances.xyxy[row] - extent).max() > 0.01:
                 problems.add(_BOX_LOST, name)
     return replace(instances, shape=shapes)

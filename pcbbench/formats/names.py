@@ -13,6 +13,7 @@ IMAGE_EXTENSIONS = frozenset(
     ["jpg", "jpeg", "jpe", "jfif", "png", "bmp", "tif", "tiff", "webp", "pgm", "ppm", "gif"]
 )
 
+ARCHIVE_ENDINGS = (".zip", ".tar", ".tar.gz", ".tgz", ".tar.bz2", ".tar.xz")
 IMAGE_FOLDER = re.compile(r"(jpe?g|png)?_?(images?|imgs?)(_dir)?", re.IGNORECASE)
 TEMPLATE_FOLDER = re.compile(r"templates", re.IGNORECASE)
 MASK_FOLDER = re.compile(

@@ -4,9 +4,12 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Literal, TypeAlias
 
+from pcbbench.core.checks import check_number
 from pcbbench.core.problems import InputError
 
 ImageMode: TypeAlias = Literal["copy", "link", "none", "move"]
+IMAGE_CHOICES = ("copy", "link", "none")
+"""The modes that users may ask for."""
 ShapeMode: TypeAlias = Literal["keep", "polygons", "boxes"]
 
 
@@ -37,8 +40,7 @@ class ReadOptions:
             raise InputError("classes and drop are lists of names, not one string.")
         if self.classes is not None and not 0 < len(set(self.classes)) == len(self.classes):
             raise InputError(f"--classes must name each class once, not {list(self.classes)}.")
-        if self.threshold is not None and not 1 <= self.threshold <= 65535:
-            raise InputError(f"--threshold is a grey level from 1 up, not {self.threshold}.")
+        check_number("--threshold", self.threshold, 1, 65535)
 
 
 @dataclass(frozen=True)
@@ -51,6 +53,7 @@ class Holds:
     several_parts: bool = False
     box_beside_shape: bool = False
     fractions: bool = True
+    sizes: bool = True
     score: bool = False
     crowd: bool = False
     difficult: bool = False

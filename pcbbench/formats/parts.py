@@ -11,10 +11,9 @@ from pcbbench.core.shapes import (
     Shape,
     box_polygon,
     merge,
-    polygon_box,
     rasterise,
-    rle_box,
     rle_of_crop,
+    shape_box,
 )
 from pcbbench.formats.headers import check_size
 from pcbbench.formats.placing import MAX_COORDINATE
@@ -51,17 +50,13 @@ def add_parts(sheets: Sheets, parts: Iterable[Part]) -> None:
         if len(boxes) == 1 and shapes and _frames(boxes[0], inner := _union(shapes)):
             sheets.add(group[0].label, boxes[0], inner)  # an outline with its own bounding box
         elif shape:
-            sheets.add(group[0].label, _box(shape), shape)
+            sheets.add(group[0].label, shape_box(shape), shape)
         elif boxes:
             sheets.add(group[0].label, boxes[0])
 
 
-def _box(shape: Shape) -> list[float]:
-    return list(rle_box(shape) if isinstance(shape, Rle) else polygon_box(shape))
-
-
 def _frames(box: list[float], shape: Shape) -> bool:
-    return all(abs(a - b) <= 2 for a, b in zip(box, _box(shape), strict=True))
+    return all(abs(a - b) <= 2 for a, b in zip(box, shape_box(shape), strict=True))
 
 
 def _union(shapes: list[Shape]) -> Shape:

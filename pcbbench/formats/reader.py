@@ -8,13 +8,11 @@ from pcbbench.core.memory import paused_collector
 from pcbbench.core.problems import InputError
 from pcbbench.core.staging import PathLike
 from pcbbench.formats.assemble import assemble
-from pcbbench.formats.names import extension_of
+from pcbbench.formats.names import ARCHIVE_ENDINGS, extension_of
 from pcbbench.formats.options import ReadOptions
 from pcbbench.formats.scratch import scratch_folder
 from pcbbench.formats.table import FORMATS, detect, get_format, has_files
 from pcbbench.formats.tree import Tree, scan_around, scan_folder
-
-ARCHIVE_ENDINGS = (".zip", ".tar", ".tar.gz", ".tgz", ".tar.bz2", ".tar.xz")
 
 _DEFAULTS = ReadOptions()
 

@@ -41,7 +41,7 @@ class Format(Protocol):
 
 def get_format(name: str) -> Format:
     if name not in FORMATS:
-        raise InputError(f"There is no format {name!r}. Choose one of: {', '.join(FORMATS)}.")
+        raise InputError(f"There is no format {name!r}. Choose from {', '.join(FORMATS)}.")
     return cast(Format, import_module(f"pcbbench.formats.{name}"))
 
 

@@ -10,12 +10,13 @@ from typing import get_args
 
 import numpy as np
 
+from pcbbench.core.checks import check_choice
 from pcbbench.core.columns import objects
 from pcbbench.core.dataset import Dataset
 from pcbbench.core.images import stem_of
 from pcbbench.core.memory import paused_collector
 from pcbbench.core.parallel import map_chunks
-from pcbbench.core.problems import InputError, Kind, Problem, Problems
+from pcbbench.core.problems import Kind, Problem, Problems
 from pcbbench.core.splits import UNSPLIT
 from pcbbench.core.staging import PathLike
 from pcbbench.formats import names, sidecars
@@ -59,11 +60,8 @@ def write(
 ) -> Written:
     """Fill an empty folder. `images="move"` is for files that were made only to be written."""
     module, root, problems = get_format(format), Path(folder), Problems()
-    if images not in get_args(ImageMode) or shapes not in get_args(ShapeMode):
-        raise InputError(
-            f"images is copy, link or none, and shapes is keep, polygons or boxes; not {images!r}"
-            f" and {shapes!r}."
-        )
+    check_choice("images", images, get_args(ImageMode))
+    check_choice("shapes", shapes, get_args(ShapeMode))
     check_names(dataset.classes)
     with paused_collector():
         dataset = _named(_without_repeats(dataset, problems), module, problems)
@@ -71,7 +69,7 @@ def write(
         module.write(dataset, root)
         sidecars.write_boards(dataset.images, root)
         placed = 0 if images == "none" else _place_images(dataset, root, module, images, problems)
-    if format in ("yolo", "deeppcb"):
+    if not module.HOLDS.sizes:
         problems.add(_NO_SIZES, count=len(dataset) - placed)
     if format == "yolo":
         splits = dataset.images.split_sizes

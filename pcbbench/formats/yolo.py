@@ -20,7 +20,7 @@ from pcbbench.formats.text import glimpse
 from pcbbench.formats.tree import NUMBER_ROW, Tree, without
 from pcbbench.formats.yolo_config import read_config, write_config
 
-HOLDS = Holds(polygons=True)
+HOLDS = Holds(polygons=True, sizes=False)
 
 _LARGEST_FRACTION = 1.5
 _PIXELS = (

@@ -9,7 +9,7 @@ from typing import Any
 
 from pcbbench.core.dataset import Dataset
 from pcbbench.core.problems import InputError, Kind, Problems
-from pcbbench.core.splits import usual_split
+from pcbbench.core.splits import TRAINED_ON, usual_split
 from pcbbench.formats.class_lists import MAX_CLASSES, clean, read_class_list
 from pcbbench.formats.names import fold, parts_of, split_of
 from pcbbench.formats.split_lists import MISSING_SPLIT, named_lists
@@ -178,7 +178,7 @@ def write_config(dataset: Dataset, root: Path) -> None:
     import yaml
 
     splits = dataset.images.split_sizes
-    training = [f"images/{split}" for split in ("train", "trainval") if split in splits]
+    training = [f"images/{split}" for split in TRAINED_ON if split in splits]
     document: dict[str, Any] = (
         {"train": training if training[1:] else training[0]} if training else {}
     )

@@ -16,7 +16,7 @@ from pcbbench.core.label_maps import LabelMaps, Runs, pixels_of
 from pcbbench.core.pixels import Rgb
 from pcbbench.core.progress import progress
 from pcbbench.core.regions import find_regions
-from pcbbench.evaluation.review import DEFAULT_THRESHOLD
+from pcbbench.core.suppression import DEFAULT_THRESHOLD
 from pcbbench.formats.names import distinct, safe
 from pcbbench.inference.predictor import Predictions, read_inputs
 

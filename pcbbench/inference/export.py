@@ -6,13 +6,13 @@ from pathlib import Path
 
 import msgspec
 
+from pcbbench.core.checks import check_choice, check_number
 from pcbbench.core.dataset import Dataset
 from pcbbench.core.extras import require_extra
 from pcbbench.core.problems import InputError
 from pcbbench.core.staging import PathLike, staged_file, staged_folder
 from pcbbench.datasets.destination import input_places
 from pcbbench.datasets.load import load
-from pcbbench.evaluation.scorer import check_number
 from pcbbench.inference.export_check import Check, compare_outputs, compare_scores
 from pcbbench.inference.exported import FORMAT_VERSION, METADATA_KEY, Header, open_exported
 from pcbbench.inference.predicted import check_fit
@@ -93,8 +93,7 @@ def _choose_format(format: str | None, out: PathLike | None, int8: bool) -> str:
     name = Path(out or "").name.lower()
     implied = "onnx" if name.endswith(".onnx") or not (int8 or name) else "openvino"
     format = (format or implied).lower()
-    if format not in _ENGINES:
-        raise InputError(f"--format {format}: choose from {', '.join(_ENGINES)}.")
+    check_choice("--format", format, _ENGINES)
     if format == "onnx" and int8:
         raise InputError(
             "--int8 is written for OpenVINO only. Pass --format openvino and a folder."

@@ -10,7 +10,7 @@ import msgspec
 from pcbbench.core.extras import require_extra
 from pcbbench.core.parallel import core_count
 from pcbbench.core.problems import InputError
-from pcbbench.core.records import too_new
+from pcbbench.core.records import decode_record
 from pcbbench.core.staging import PathLike
 from pcbbench.inference.pipeline import Card, Pipeline
 from pcbbench.inference.runtimes import AUTO, OPENVINO_FILE, RuntimeOptions
@@ -23,13 +23,10 @@ METADATA_KEY = "pcbbench"
 _OPENVINO_RUNTIMES = "openvino", "openvino-winograd", "openvino-bf16"
 
 
-class _Version(msgspec.Struct):
-    format_version: int
-
-
-class Header(_Version):
+class Header(msgspec.Struct):
     """The JSON that an export holds under METADATA_KEY."""
 
+    format_version: int
     card: Card
     int8: bool = False
 
@@ -117,10 +114,7 @@ def _read_header(file: Path, text: str | None) -> Header:
             " `pcbbench export` or Ultralytics' ONNX, or wrap it as python:module:factory."
         )
     with _reading(file):
-        version = msgspec.json.decode(text, type=_Version).format_version
-        if version > FORMAT_VERSION:
-            raise too_new(file, version, FORMAT_VERSION)
-        return msgspec.json.decode(text, type=Header)
+        return decode_record(text, Header, FORMAT_VERSION, file)
 
 
 @contextmanager

@@ -4,11 +4,11 @@ from contextlib import ExitStack
 from dataclasses import replace
 from pathlib import Path
 
+from pcbbench.core.checks import check_number
 from pcbbench.core.dataset import Dataset
 from pcbbench.core.problems import InputError
 from pcbbench.core.staging import PathLike, staged_file, staged_folder
 from pcbbench.datasets.destination import input_places
-from pcbbench.evaluation.scorer import check_number
 from pcbbench.formats.predictions import write_predictions
 from pcbbench.inference.drawn import defects_of, save_drawn
 from pcbbench.inference.models import Model, named_files, open_model

@@ -2,19 +2,19 @@
 
 import os
 from dataclasses import dataclass
-from pathlib import Path
 
+from pcbbench.core.checks import check_number
 from pcbbench.core.dataset import Dataset
 from pcbbench.core.problems import InputError
 from pcbbench.core.staging import PathLike
-from pcbbench.evaluation.scorer import check_number
+from pcbbench.core.suppression import DEFAULT_THRESHOLD
 from pcbbench.inference.models import Model, open_model
 from pcbbench.inference.plain_images import PLAIN, open_images
 from pcbbench.inference.predicted import check_fit
 from pcbbench.inference.runtimes import RuntimeOptions
 from pcbbench.inference.sample_boards import sample_boards
 from pcbbench.inference.tile_choice import tiled
-from pcbbench.inference.timing import DEPLOYMENT_THRESHOLD, Speed, Timing, measure_speed
+from pcbbench.inference.timing import Speed, Timing, measure_speed
 from pcbbench.recipes.baseline import read_baseline
 from pcbbench.recipes.catalog import recipe_files
 from pcbbench.recipes.networks import NetworkRecipe
@@ -41,7 +41,7 @@ def speed(
     runtime: str = "auto",
     device: str = "auto",
     size: int | None = None,
-    threshold: float = DEPLOYMENT_THRESHOLD,
+    threshold: float = DEFAULT_THRESHOLD,
     samples: int = 100,
     seconds: float = 10.0,
     batch: int = 4,
@@ -80,7 +80,7 @@ def speed(
         **vars(measured),
         model=predictor.name,
         untrained=recipe is not None,
-        dataset=None if given is None else Path(given.source or "dataset").resolve().name,
+        dataset=None if given is None else given.name,
         split=None if given is None else str(images.images.split[0]),
     )
 

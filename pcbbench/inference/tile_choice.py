@@ -7,12 +7,12 @@ from typing import Literal, TypeAlias
 
 import numpy as np
 
+from pcbbench.core.checks import check_number
 from pcbbench.core.columns import Ints
 from pcbbench.core.dataset import Dataset
 from pcbbench.core.problems import InputError
 from pcbbench.core.scaling import LONGEST_SIDE, Scaling
 from pcbbench.evaluation.evaluate import evaluate
-from pcbbench.evaluation.scorer import check_number
 from pcbbench.inference.predicted import predict_images
 from pcbbench.inference.predictor import Predictor
 from pcbbench.inference.tile_layout import TileLayout

@@ -9,9 +9,11 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
+from pcbbench.core.checks import check_number
 from pcbbench.core.dataset import Dataset
 from pcbbench.core.pixels import Rgb
 from pcbbench.core.problems import InputError
+from pcbbench.core.suppression import DEFAULT_THRESHOLD
 from pcbbench.inference.peak_memory import device_name, peak_memory_mb, reset_peak_memory
 from pcbbench.inference.predictor import Predictor, check_inputs, read_inputs
 from pcbbench.inference.stages import timed_stages
@@ -19,7 +21,6 @@ from pcbbench.inference.stages import timed_stages
 Inputs: TypeAlias = tuple[list[Rgb], list[Rgb] | None]
 """A predictor's arguments: images and their templates."""
 
-DEPLOYMENT_THRESHOLD = 0.25
 LARGEST_BATCH = 256
 
 _WARM_UP_CALLS = 3
@@ -63,21 +64,17 @@ class Speed:
 class Timing:
     """samples: the calls to time, unless `seconds` run out first. batch: 1 times no batches."""
 
-    threshold: float = DEPLOYMENT_THRESHOLD
+    threshold: float = DEFAULT_THRESHOLD
     samples: int = 30
     seconds: float = 10.0
     batch: int = 1
     warm_up: bool = True
 
     def __post_init__(self) -> None:
-        for option, low, high in [
-            ("threshold", 0, 1),
-            ("samples", 1, 100_000),
-            ("seconds", 0, 86_400),
-            ("batch", 1, LARGEST_BATCH),
-        ]:
-            if not low <= (value := getattr(self, option)) <= high:
-                raise InputError(f"--{option} is {value}. Give a number from {low} to {high:,}.")
+        check_number("--score-threshold", self.threshold, 0, 1)
+        check_number("--samples", self.samples, 1, 100_000, whole=True)
+        check_number("--seconds", self.seconds, 0, 86_400)
+        check_number("--batch", self.batch, 1, LARGEST_BATCH, whole=True)
 
 
 def measure_speed(predictor: Predictor, dataset: Dataset, timing: Timing | None = None) -> Speed:

@@ -8,8 +8,10 @@ import msgspec
 
 from pcbbench.benchmark.run import cap_for
 from pcbbench.core.dataset import Dataset
+from pcbbench.core.fingerprint import labels_hash
 from pcbbench.core.problems import InputError
 from pcbbench.core.staging import PathLike, staged_folder
+from pcbbench.core.text import printable
 from pcbbench.datasets.destination import input_places
 from pcbbench.datasets.load import locate
 from pcbbench.datasets.store import is_prepared, read_manifest
@@ -17,13 +19,12 @@ from pcbbench.evaluation.groups import plan_resampling, slices_of
 from pcbbench.evaluation.scorer import load_truth
 from pcbbench.leaderboard.build import build_leaderboard
 from pcbbench.leaderboard.entry import check_name
-from pcbbench.leaderboard.judge import labels_hash
 from pcbbench.leaderboard.locating import Leaderboard, open_leaderboard
 from pcbbench.leaderboard.standings import RESAMPLES
 from pcbbench.recipes.benchmark import HEADLINES, Benchmark
 from pcbbench.recipes.catalog import BENCHMARK_FILE, recipe_files
 from pcbbench.recipes.parsing import FORMAT_VERSION
-from pcbbench.report.text import counted, printable
+from pcbbench.report.text import counted
 
 
 def create_leaderboard(
@@ -61,7 +62,7 @@ def create_leaderboard(
     by_name = place != Path(dataset)
     if printable(relative) != relative and not by_name:
         raise InputError(f"{dataset}: this path is not plain UTF-8 text. Rename it.")
-    own = f"{counted(len(chosen), 'image')} of {place.resolve().name}, split {split}"
+    own = f"{counted(len(chosen), 'image')} of {whole.name}, split {split}"
     try:
         rules = Benchmark(
             format_version=FORMAT_VERSION,

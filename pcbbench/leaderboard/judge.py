@@ -6,7 +6,7 @@ from pathlib import Path
 import numpy as np
 
 from pcbbench.core.dataset import Dataset
-from pcbbench.core.fingerprint import boxes_hash, masks_hash
+from pcbbench.core.fingerprint import labels_hash
 from pcbbench.core.problems import InputError
 from pcbbench.core.staging import PathLike
 from pcbbench.datasets.load import locate
@@ -31,10 +31,6 @@ class Scores:
     per_class: dict[str, Figures]
     slices: dict[str, Figures]
     scored: Scored
-
-
-def labels_hash(split: Dataset, task: Task) -> str:
-    return boxes_hash(split) if task == "detection" else masks_hash(split)
 
 
 class Judge:

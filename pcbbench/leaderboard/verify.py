@@ -11,6 +11,7 @@ from pcbbench.core.dataset import Dataset
 from pcbbench.core.extras import MissingExtraError
 from pcbbench.core.problems import InputError
 from pcbbench.core.staging import PathLike
+from pcbbench.core.text import printable
 from pcbbench.leaderboard.entry import (
     PREDICTIONS_FILE,
     SUBMIT_AGAIN,
@@ -21,7 +22,6 @@ from pcbbench.leaderboard.entry import (
 from pcbbench.leaderboard.judge import Judge, OtherLabelsError, Scores
 from pcbbench.leaderboard.locating import SUBMISSIONS, Leaderboard, open_present, or_all
 from pcbbench.leaderboard.weights import rerun_weights
-from pcbbench.report.text import printable
 
 Status: TypeAlias = Literal["reproduced", "rescored", "rejected", "unchecked"]
 

@@ -12,6 +12,7 @@ import torch
 from torch import Tensor
 
 from pcbbench.core.problems import InputError
+from pcbbench.core.records import decode_record
 from pcbbench.core.staging import PathLike, staged_file
 from pcbbench.models.building import from_description
 from pcbbench.models.description import Description
@@ -26,11 +27,8 @@ WEIGHTS_FILE = "model.safetensors"
 _KEY = "pcbbench"
 
 
-class _Version(msgspec.Struct):
+class _Header(msgspec.Struct):
     format_version: int
-
-
-class _Header(_Version):
     description: Description
 
 
@@ -116,18 +114,12 @@ def open_tensors(path: PathLike) -> Iterator[Any]:
 
 def _decode_header(header: bytes, path: PathLike) -> Description:
     try:
-        version = msgspec.json.decode(header, type=_Version).format_version
-        if version <= FORMAT_VERSION:
-            return msgspec.json.decode(header, type=_Header).description
+        return decode_record(header, _Header, FORMAT_VERSION, path).description
     except (msgspec.DecodeError, RecursionError) as error:
         raise InputError(
             f"{path}: the model's description is not valid ({error}). Upgrade pcbbench if a newer"
             " one wrote it, or else train the model again."
         ) from error
-    raise InputError(
-        f"{path}: the checkpoint has format version {version}, and this pcbbench reads up to"
-        f" {FORMAT_VERSION}. Upgrade pcbbench."
-    )
 
 
 def first_not_finite(tensors: Mapping[str, Tensor]) -> str | None:

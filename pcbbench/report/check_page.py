@@ -12,7 +12,7 @@ from pcbbench.curation.check import Findings, Pair, check, leaked_images
 from pcbbench.datasets.load import load
 from pcbbench.report.crops import Pictures, Window, by_turns, jpegs
 from pcbbench.report.document import Block, Card, Folded, Gallery, Report, Section, Tile
-from pcbbench.report.sharing import dataset_name, problem_sections, warning_lines, without_folders
+from pcbbench.report.sharing import problem_sections, warning_lines, without_folders
 from pcbbench.report.tables import Cell, Column, Table
 from pcbbench.report.text import counted
 from pcbbench.report.wording import splits_line
@@ -55,7 +55,7 @@ def check_report(
         ),
     ]
     findings = [*_findings(found), *warning_lines(found.problems, sources, losses=True)]
-    title = f"Check of {dataset_name(data)}"
+    title = f"Check of {data.name}"
     return Report(found, title, splits_line(found.splits), tiles, findings, sections, data)
 
 

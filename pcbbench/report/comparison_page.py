@@ -5,13 +5,14 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
+from pcbbench.core.checks import check_number
 from pcbbench.core.dataset import Dataset
 from pcbbench.core.problems import InputError
 from pcbbench.core.staging import PathLike
+from pcbbench.core.suppression import DEFAULT_THRESHOLD
 from pcbbench.evaluation.compare import compare
 from pcbbench.evaluation.results import Comparison
-from pcbbench.evaluation.review import DEFAULT_THRESHOLD, Review
-from pcbbench.evaluation.scorer import check_number
+from pcbbench.evaluation.review import Review
 from pcbbench.evaluation.scoring import Scored, ScoredPixels
 from pcbbench.formats.predictions import Source
 from pcbbench.report import disagreements, sharing
@@ -66,7 +67,7 @@ def comparison_report(
     found, sections = disagreements.describe(*seen, legends)
     return Report(
         result=result,
-        title=f"{first} (A) against {second} (B) on {sharing.dataset_name(data)}",
+        title=f"{first} (A) against {second} (B) on {data.name}",
         lead=f"{protocol_line(result)}.{sharing.synthetic_notice(data)}",
         tiles=tiles,
         findings=[

@@ -13,7 +13,6 @@ from pcbbench.report import objects_page, objects_summary, pixels_page
 from pcbbench.report.document import Report, Section, Tile
 from pcbbench.report.score_tables import all_scores
 from pcbbench.report.sharing import (
-    dataset_name,
     model_name,
     paths_among,
     problem_sections,
@@ -71,7 +70,7 @@ def scores_report(
     sources = [seen.dataset.source, *inputs]
     return Report(
         result=evaluation,
-        title=f"{name} on {dataset_name(seen.dataset)}",
+        title=f"{name} on {seen.dataset.name}",
         lead=lead + synthetic_notice(seen.dataset),
         tiles=scores + tiles,
         findings=[*warning_lines(evaluation.problems, sources), *findings],

@@ -5,7 +5,7 @@ from functools import cache
 from typing import TYPE_CHECKING
 
 from pcbbench import __version__
-from pcbbench.report.text import printable
+from pcbbench.core.text import printable
 
 if TYPE_CHECKING:
     from jinja2 import Environment

@@ -18,12 +18,8 @@ _FOLDERS = re.compile(
 )
 
 
-def dataset_name(dataset: Dataset) -> str:
-    return Path(os.path.abspath(dataset.source)).name if dataset.source else "the dataset"
-
-
 def synthetic_notice(dataset: Dataset) -> str:
-    synthetic = dataset_name(dataset).partition("-")[0] == SYNTHETIC
+    synthetic = dataset.name.partition("-")[0] == SYNTHETIC
     return " These boards are synthetic, and say nothing about real ones." * synthetic
 
 

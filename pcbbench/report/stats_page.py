@@ -14,7 +14,7 @@ from pcbbench.datasets.load import load
 from pcbbench.report.crops import Pictures, Window, by_turns, jpegs
 from pcbbench.report.document import Block, Card, Gallery, Report, Section, Tile
 from pcbbench.report.object_mistakes import TRUE
-from pcbbench.report.sharing import dataset_name, problem_sections, synthetic_notice, warning_lines
+from pcbbench.report.sharing import problem_sections, synthetic_notice, warning_lines
 from pcbbench.report.stats_charts import panel_charts
 from pcbbench.report.tables import Cell, Column, Table
 from pcbbench.report.text import counted, listed, shortened
@@ -55,7 +55,7 @@ def stats_report(
     ]
     lead = splits_line(stats.splits) + synthetic_notice(data)
     findings = [*warning_lines(stats.problems, [data.source]), *_findings(stats, found)]
-    return Report(stats, f"What {dataset_name(data)} holds", lead, tiles, findings, sections, data)
+    return Report(stats, f"What {data.name} holds", lead, tiles, findings, sections, data)
 
 
 def _findings(stats: Stats, found: Instances) -> Iterator[str]:

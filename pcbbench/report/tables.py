@@ -12,7 +12,7 @@ from urllib.parse import quote, urlsplit
 
 from pcbbench.core.problems import InputError
 from pcbbench.core.staging import PathLike, staged_file
-from pcbbench.report.text import printable
+from pcbbench.core.text import printable
 
 TABLE_FORMATS = ("csv", "md", "tex")
 

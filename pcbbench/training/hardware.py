@@ -1,8 +1,6 @@
 """The device, its precision, and the processes that train together."""
 
-import ctypes
 import os
-import platform
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
@@ -11,12 +9,12 @@ from datetime import timedelta
 import torch
 from torch import distributed
 
+from pcbbench.core.memory import keep_freed_memory
 from pcbbench.core.parallel import core_count
 from pcbbench.models.devices import choose_device, choose_precision
 
 _MOST_WORKERS = 8
 _LONGEST_WAIT = timedelta(hours=2)  # the others wait while the first process validates
-_M_TRIM_THRESHOLD, _M_MMAP_THRESHOLD = -1, -3  # from glibc's malloc.h
 
 
 @dataclass(frozen=True)
@@ -58,7 +56,7 @@ def open_hardware(device: str, precision: str) -> Iterator[Hardware]:
     if chosen.type == "cuda":
         torch.cuda.set_device(chosen)
     if chosen.type == "cpu":
-        _keep_freed_memory()
+        keep_freed_memory()
     joining = int(os.environ.get("WORLD_SIZE", 1)) > 1 and not _in_group()
     if joining:
         backend = "nccl" if chosen.type == "cuda" else "gloo"
@@ -74,11 +72,3 @@ def open_hardware(device: str, precision: str) -> Iterator[Hardware]:
 
 def _in_group() -> bool:
     return distributed.is_available() and distributed.is_initialized()
-
-
-def _keep_freed_memory() -> None:
-    """glibc would return each step's large tensors to the system, and fault them in again."""
-    if platform.libc_ver()[0] == "glibc":
-        libc = ctypes.CDLL(None)
-        libc.mallopt(_M_MMAP_THRESHOLD, 2**25)
-        libc.mallopt(_M_TRIM_THRESHOLD, 2**30)

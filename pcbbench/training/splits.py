@@ -1,14 +1,13 @@
 """The images that a run learns from, and those that it is validated on. Never the test split."""
 
 from dataclasses import dataclass
-from pathlib import Path
 from typing import Self
 
 from msgspec import Struct
 
 from pcbbench.augmentation.requirements import training_split
 from pcbbench.core.dataset import Dataset
-from pcbbench.core.fingerprint import boxes_hash, masks_hash
+from pcbbench.core.fingerprint import labels_hash
 from pcbbench.core.problems import InputError
 from pcbbench.evaluation.evaluate import evaluate
 from pcbbench.inference.network import NetworkPredictor
@@ -55,15 +54,14 @@ class Splits:
 
     def facts(self, task: Task) -> DataFacts:
         train, val = self.train, self.val
-        hashed = boxes_hash if task == "detection" else masks_hash
         return DataFacts(
-            name=Path(train.source).resolve().name if train.source else "dataset",
+            name=train.name,
             classes=train.classes,
             split=str(train.images.split[0]),
             images=len(train),
-            labels_hash=hashed(train),
+            labels_hash=labels_hash(train, task),
             val_images=len(val or ()),
-            val_labels_hash=hashed(val) if val else None,
+            val_labels_hash=labels_hash(val, task) if val else None,
         )
 
 

@@ -11,6 +11,7 @@ import webbrowser
 from typing import Any, Self
 from urllib.parse import quote
 
+from pcbbench.core.children import child_command, child_environment
 from pcbbench.core.dataset import Dataset
 from pcbbench.core.problems import InputError
 from pcbbench.core.staging import PathLike
@@ -35,7 +36,7 @@ class App:
         self.loaded = loaded
         self._log = tempfile.TemporaryFile("w+", errors="replace")  # noqa: SIM115
         self._process = subprocess.Popen(
-            [sys.executable, "-P", server.__file__, str(port)],
+            child_command(server.__name__, str(port)),
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=self._log,
@@ -137,4 +138,4 @@ def _server_environment() -> dict[str, str]:
     }
     # Larger pictures, and counts beside each field.
     looks = {"FIFTYONE_APP_GRID_ZOOM": "8", "FIFTYONE_APP_DEFAULT_QUERY_PERFORMANCE": "false"}
-    return looks | dict(os.environ) | {key: value for key, value in chosen.items() if value}
+    return looks | child_environment() | {key: value for key, value in chosen.items() if value}

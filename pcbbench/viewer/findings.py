@@ -13,8 +13,8 @@ from pcbbench.audit.labels import check_labels
 from pcbbench.core.columns import objects
 from pcbbench.core.dataset import Dataset
 from pcbbench.core.problems import Kind, Problems
+from pcbbench.core.text import printable
 from pcbbench.formats.scratch import is_scratch
-from pcbbench.report.text import printable
 from pcbbench.viewer.labels import Document
 from pcbbench.viewer.layers import Layer, Wanted
 from pcbbench.viewer.record import key_of

@@ -9,8 +9,9 @@ from pcbbench.core.dataset import Dataset
 from pcbbench.core.memory import paused_collector
 from pcbbench.core.problems import InputError, Problem, Problems
 from pcbbench.core.staging import PathLike
+from pcbbench.core.suppression import DEFAULT_THRESHOLD
 from pcbbench.datasets.load import load
-from pcbbench.evaluation.review import DEFAULT_THRESHOLD, Review
+from pcbbench.evaluation.review import Review
 from pcbbench.evaluation.scorer import Scorer
 from pcbbench.evaluation.scoring import ScoredPixels
 from pcbbench.formats.predictions import Keys

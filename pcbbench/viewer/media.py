@@ -12,9 +12,9 @@ from pcbbench.core.images import Images
 from pcbbench.core.parallel import map_chunks
 from pcbbench.core.pixels import read_rgb, write_image
 from pcbbench.core.problems import Kind, Problems
+from pcbbench.core.text import printable
 from pcbbench.formats.names import extension_of
 from pcbbench.formats.scratch import is_scratch
-from pcbbench.report.text import printable
 
 _BROWSERS_SHOW = ("jpg", "jpeg", "png", "bmp", "gif", "webp")
 _BLANK_SIDE = 1024

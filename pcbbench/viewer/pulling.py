@@ -13,7 +13,7 @@ from pcbbench.viewer.reading import read_back
 
 @dataclass(frozen=True)
 class Pulled:
-    """No format holds tags, so `edited` and `tags` are here, as in `Reading`."""
+    """No format holds tags, so `edited` and `tags` are here, as in `ReadBack`."""
 
     dataset: str
     output: Contents

@@ -17,7 +17,7 @@ from pcbbench.viewer.schema import IGNORED, ORIGINAL, TEMPLATE
 
 
 @dataclass(frozen=True)
-class Reading:
+class ReadBack:
     """name: of the FiftyOne dataset.
 
     edited: the images that were tagged or corrected, as `split/name`.
@@ -47,7 +47,7 @@ def read_back(
     accept_tags: Collection[str] = (),
     edited: bool = False,
     view: str | None = None,
-) -> Reading:
+) -> ReadBack:
     """Each image that is chosen comes with all its labels, even where a view hides some.
 
     source: a FiftyOne dataset, view or name, or the path or name that `view` was given.
@@ -86,7 +86,7 @@ def read_back(
         for tag in picture.every_tag:
             tagged[tag].append(name)
     changed = [name for name, picture in zip(names, chosen, strict=True) if picture.edited]
-    return Reading(dataset, stored.name, changed, dict(sorted(tagged.items())))
+    return ReadBack(dataset, stored.name, changed, dict(sorted(tagged.items())))
 
 
 def _groups(stored: Any) -> list[list[Document]]:

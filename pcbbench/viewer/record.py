@@ -10,7 +10,7 @@ import numpy as np
 
 from pcbbench.core.records import too_new
 from pcbbench.core.staging import PathLike
-from pcbbench.report.text import printable
+from pcbbench.core.text import printable
 
 FORMAT_VERSION = 1
 _KEY = "pcbbench"

@@ -14,7 +14,7 @@ from pcbbench.core.dataset import Dataset
 from pcbbench.core.instances import Instances
 from pcbbench.core.label_maps import BACKGROUND, IGNORE
 from pcbbench.core.progress import progress
-from pcbbench.report.text import printable
+from pcbbench.core.text import printable
 from pcbbench.viewer import schema
 from pcbbench.viewer.labels import LISTS, Document, labels_of
 from pcbbench.viewer.layers import Layer, fields_of, outcome_attribute

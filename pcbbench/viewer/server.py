@@ -1,4 +1,4 @@
-"""A script that serves the FiftyOne App on loopback until its standard input closes.
+"""A program that serves the FiftyOne App on loopback until its standard input closes.
 
 Its argument is the port, or 0 for any. It prints the one that it got, and then why it refused
 any request.
@@ -10,11 +10,12 @@ import os
 import re
 import socket
 import sys
-import threading
 from collections.abc import Awaitable, Callable
 from functools import cache, partial
 from typing import Any
 from urllib.parse import urlsplit
+
+from pcbbench.core.children import exit_with_parent
 
 Message = dict[str, Any]
 Send = Callable[[Message], Awaitable[None]]
@@ -87,7 +88,7 @@ def main(port: str) -> None:
     print(bound, flush=True)
     tell = cache(partial(os.write, os.dup(sys.stdout.fileno())))  # each reason once
     os.dup2(sys.stderr.fileno(), sys.stdout.fileno())
-    threading.Thread(target=_follow_parent, daemon=True).start()
+    exit_with_parent()
 
     os.environ["FIFTYONE_SERVER"] = "1"
     from fiftyone.core.odm import database
@@ -102,11 +103,6 @@ def main(port: str) -> None:
     config.bind, config.loglevel = [f"fd://{listener.detach()}"], "WARNING"
     set_port(bound)
     asyncio.run(serve(handler, config))  # type: ignore[arg-type]
-
-
-def _follow_parent() -> None:
-    os.read(sys.stdin.fileno(), 1)
-    os._exit(0)  # a graceful stop would wait for every open tab's event stream
 
 
 if __name__ == "__main__":

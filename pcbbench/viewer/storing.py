@@ -9,8 +9,8 @@ from typing import Any, NamedTuple
 from pcbbench.core.dataset import Dataset
 from pcbbench.core.instances import Instances
 from pcbbench.core.problems import Kind, Problems
+from pcbbench.core.text import printable
 from pcbbench.formats.scratch import is_scratch
-from pcbbench.report.text import printable
 from pcbbench.viewer import layers, samples
 from pcbbench.viewer.arranging import allow_corrections
 from pcbbench.viewer.database import viewer_folder

@@ -1,8 +1,6 @@
 """Train and score one cell. As a program, it takes a `Job` as JSON and prints to the cell's log."""
 
-import os
 import sys
-import threading
 import traceback
 
 import msgspec
@@ -13,6 +11,7 @@ from pcbbench.benchmark.run import run
 from pcbbench.benchmark.sweeps.data import label_hashes
 from pcbbench.benchmark.sweeps.job import CELL_FILE, FORMAT_VERSION, Finished, Job, Scores, Training
 from pcbbench.benchmark.sweeps.processes import ERROR, FAILED
+from pcbbench.core.children import exit_with_parent
 from pcbbench.core.dataset import Dataset
 from pcbbench.core.problems import InputError
 from pcbbench.core.records import write_record
@@ -100,13 +99,8 @@ def _loader_workers(job: Job) -> int | None:
     return min(Hardware(device, "fp32").workers, share)
 
 
-def _follow_parent() -> None:
-    os.read(0, 1)  # the pipe closes when the parent ends, however that happens
-    os._exit(1)
-
-
 def main() -> None:
-    threading.Thread(target=_follow_parent, daemon=True).start()
+    exit_with_parent()
     try:
         run_cell(msgspec.json.decode(sys.argv[1], type=Job))
     except Exception as error:

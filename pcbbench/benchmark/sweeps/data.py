@@ -6,7 +6,7 @@ from pathlib import Path
 from pcbbench.augmentation.requirements import training_split
 from pcbbench.benchmark.sweeps.plan import Plan
 from pcbbench.core.dataset import Dataset
-from pcbbench.core.fingerprint import boxes_hash, masks_hash
+from pcbbench.core.fingerprint import labels_hash
 from pcbbench.core.problems import InputError, Problem
 from pcbbench.core.splits import choose_split
 from pcbbench.datasets.destination import input_places
@@ -44,5 +44,4 @@ def open_data(plan: Plan, name: str, out: Path | None) -> Data:
 
 
 def label_hashes(whole: Dataset, task: Task) -> dict[str, str]:
-    hashed = boxes_hash if task == "detection" else masks_hash
-    return {str(split): hashed(whole.split(split)) for split in whole.images.split_sizes}
+    return {str(split): labels_hash(whole.split(split), task) for split in whole.images.split_sizes}

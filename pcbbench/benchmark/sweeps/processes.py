@@ -1,8 +1,6 @@
 """Each cell runs in a process of its own, so that a crash costs only that cell."""
 
-import os
 import subprocess
-import sys
 import time
 from collections import deque
 from collections.abc import Callable, Generator, Sequence
@@ -12,6 +10,7 @@ from typing import TypeAlias
 import msgspec
 
 from pcbbench.benchmark.sweeps.job import Job
+from pcbbench.core.children import child_command, child_environment
 from pcbbench.core.parallel import core_count
 
 ERROR = "error: "
@@ -28,17 +27,17 @@ class CellProcess:
     def __init__(self, job: Job) -> None:
         self.job, self.log = job, job.folder.log(job.cell)
         self.log.parent.mkdir(parents=True, exist_ok=True)
-        changes = {"PYTHONPATH": os.pathsep.join(sys.path), "PYTHONIOENCODING": "utf-8"}
+        changes = {"PYTHONIOENCODING": "utf-8"}
         if job.cores:
             changes["OMP_NUM_THREADS"] = str(job.cores)
         module = f"{__package__}.cell"
         with self.log.open("ab") as log:
             self._process = subprocess.Popen(
-                [sys.executable, "-P", "-m", module, msgspec.json.encode(job).decode()],
+                child_command(module, msgspec.json.encode(job).decode()),
                 stdin=subprocess.PIPE,
                 stdout=log,
                 stderr=log,
-                env=os.environ | changes,
+                env=child_environment() | changes,
             )
 
     def ended(self) -> bool:

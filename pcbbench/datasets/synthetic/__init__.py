@@ -7,13 +7,13 @@ from pathlib import Path
 import cv2
 import numpy as np
 
+from pcbbench.core.checks import check_number
 from pcbbench.core.columns import objects
 from pcbbench.core.dataset import Dataset
 from pcbbench.core.images import Images
 from pcbbench.core.instances import Instances
 from pcbbench.core.parallel import map_chunks
 from pcbbench.core.pixels import write_image
-from pcbbench.core.problems import InputError
 from pcbbench.core.shapes import Rle, rle_box, rle_of_crop
 from pcbbench.core.staging import PathLike, staged_folder
 from pcbbench.datasets.synthetic.defects import CLASSES, plant_defects
@@ -24,7 +24,6 @@ __all__ = ["CLASSES", "generate"]
 
 _SPLITS = ("train", "test", "val", "train", "train")
 _GOOD_BOARD_EVERY = 8
-_LIMITS = {"count": (1, 100_000), "seed": (0, 2**63 - 1), "size": (128, 2048)}
 
 
 def generate(folder: PathLike, *, count: int = 100, seed: int = 0, size: int = 512) -> Dataset:
@@ -34,10 +33,9 @@ def generate(folder: PathLike, *, count: int = 100, seed: int = 0, size: int = 5
     depends only on `seed`, `size` and its number. A defect's mask is exactly the copper that was
     added or removed, and its box is the mask's.
     """
-    for name, value in {"count": count, "seed": seed, "size": size}.items():
-        low, high = _LIMITS[name]
-        if not isinstance(value, int | np.integer) or not low <= value <= high:
-            raise InputError(f"{name} is {value!r}. Give a whole number from {low} to {high:,}.")
+    check_number("count", count, 1, 100_000, whole=True)
+    check_number("seed", seed, 0, 2**63, whole=True)
+    check_number("size", size, 128, 2048, whole=True)
     with staged_folder(folder) as stage:
         work = partial(_make_boards, stage, seed, size)
         chunks = map_chunks(work, range(count), 4, "Generating boards")

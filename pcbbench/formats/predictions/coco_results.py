@@ -15,7 +15,7 @@ from pcbbench.core.dataset import Dataset
 from pcbbench.core.instances import Instances
 from pcbbench.core.parallel import map_chunks
 from pcbbench.core.problems import Problems
-from pcbbench.core.shapes import Rle, Shape, polygon_box, rle_area, rle_box
+from pcbbench.core.shapes import Rle, Shape, rle_area, shape_box
 from pcbbench.formats.coco_shapes import Segmentation, shape_of
 from pcbbench.formats.predictions import keys
 from pcbbench.formats.predictions.keys import Key, Keys, Predictions
@@ -150,7 +150,7 @@ def from_pieces(
     for row in boxless:
         if area is None or shapes is None or (shape := shapes[row]) is None:
             raise BadFileError(f"entry {row + 1} has no bbox and no segmentation. Give it one.")
-        left, top, right, bottom = rle_box(shape) if isinstance(shape, Rle) else polygon_box(shape)
+        left, top, right, bottom = shape_box(shape)
         xyxy[row] = left, top, right - left, bottom - top
         area[row] = rle_area(shape) if isinstance(shape, Rle) else np.nan
     wh = np.empty((len(xyxy), 2))

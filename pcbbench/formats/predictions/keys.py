@@ -9,6 +9,7 @@ from typing import Literal, TypeAlias
 
 import numpy as np
 
+from pcbbench.core.checks import check_choice
 from pcbbench.core.columns import Ints
 from pcbbench.core.dataset import Dataset
 from pcbbench.core.images import Images
@@ -41,8 +42,7 @@ class Keys:
     class_offset: int | None = None
 
     def __post_init__(self) -> None:
-        if self.image_key not in (None, "id", "name"):
-            raise InputError(f"--image-key is id or name, not {self.image_key!r}.")
+        check_choice("--image-key", self.image_key, ("id", "name"))
         if not isinstance(self.class_offset, Integral | None):
             raise InputError(f"--class-offset is a whole number, not {self.class_offset!r}.")
 

@@ -8,7 +8,7 @@ from pcbbench.core.dataset import Dataset
 from pcbbench.core.label_maps import IGNORE, LabelMaps, Runs
 from pcbbench.core.painting import overlay
 from pcbbench.core.progress import progress
-from pcbbench.core.shapes import Rle, lengths_of_rle, rle_of_lengths
+from pcbbench.core.shapes import Rle, rle_of_edges, stretches_of_rle
 from pcbbench.formats.headers import check_size
 from pcbbench.formats.predictions import keys
 from pcbbench.formats.predictions.keys import Keys, Predictions
@@ -39,26 +39,16 @@ def encode_label_maps(dataset: Dataset, maps: LabelMaps) -> bytes:
     entries = []
     sizes = maps.width.tolist(), maps.height.tolist()
     for name, runs, width, height in zip(dataset.images.name, maps.runs, *sizes, strict=True):
-        counts = {v: _counts(runs[runs[:, 2] == v], height, width) for v in np.unique(runs[:, 2])}
+        counts = {
+            v: rle_of_edges(runs[runs[:, 2] == v, :2], height, width).counts
+            for v in np.unique(runs[:, 2])
+        }
         masks = {dataset.classes[v - 1]: text for v, text in counts.items() if v != IGNORE}
         entries.append(_Map(name, width, height, masks, counts.get(IGNORE)))
     return msgspec.json.encode(_File(FORMAT, FORMAT_VERSION, entries))
 
 
-def _counts(runs: Runs, height: int, width: int) -> str:
-    # An edge that comes twice is a run that goes on in the next column.
-    edges, times = np.unique(runs[:, :2], return_counts=True)
-    edges = edges[(times == 1) & (edges < height * width)]
-    lengths = np.diff(edges, prepend=0, append=height * width)
-    return rle_of_lengths(lengths.tolist(), height, width).counts
-
-
-def decode_label_maps(dataset: Dataset, data: bytes, heading: Heading) -> Predictions:
-    if heading.format_version > FORMAT_VERSION:
-        raise BadFileError(
-            f"it has format version {heading.format_version}, and this pcbbench reads up to"
-            f" {FORMAT_VERSION}. Upgrade pcbbench."
-        )
+def decode_label_maps(dataset: Dataset, data: bytes) -> Predictions:
     entries = parse_json(data, _File).images
     names = [entry.file_name for entry in entries]
     rows = keys.known_images(dataset, names, keys.rows_by_name(dataset.images, names))
@@ -79,8 +69,7 @@ def _runs(entry: _Map, value: dict[str, int]) -> Runs:
     try:
         if min(entry.width, entry.height) < 1:
             raise ValueError("it has no pixels")
-        lengths = [lengths_of_rle(Rle(entry.height, entry.width, c)) for c in layers.values()]
-        stretches = [own[: len(own) // 2 * 2].cumsum().reshape(-1, 2) for own in lengths]
+        stretches = [stretches_of_rle(Rle(entry.height, entry.width, c)) for c in layers.values()]
         values = np.array(list(layers), np.int64)
         runs, overwritten, _ = overlay(stretches, values, values * 0, entry.height)
         if overwritten:

@@ -13,6 +13,7 @@ from pcbbench.core.dataset import Dataset
 from pcbbench.core.instances import Instances
 from pcbbench.core.label_maps import LabelMaps
 from pcbbench.core.problems import Kind, Problems
+from pcbbench.core.records import too_new
 from pcbbench.core.staging import PathLike
 from pcbbench.formats import names, text
 from pcbbench.formats.predictions import label_map_file
@@ -25,7 +26,6 @@ from pcbbench.formats.tree import Tree, paths_in, scan_folder, without
 
 Source: TypeAlias = PathLike | Instances | LabelMaps | Iterable[Any]
 
-_ARCHIVES = (".zip", ".tar", ".tar.gz", ".tgz")
 _EMPTY_FOLDER = Kind("no-predictions", "the folder is empty, and was read as no detections")
 _EXPECTED = "Give COCO results, the file from `predict`, or a folder of text files or PNG masks."
 
@@ -69,7 +69,7 @@ def _from_path(
 ) -> Predictions:
     if not os.path.exists(path):
         raise BadFileError("there is no such file or folder. Check the path.")
-    if path.lower().endswith(_ARCHIVES) and os.path.isfile(path):
+    if path.lower().endswith(names.ARCHIVE_ENDINGS) and os.path.isfile(path):
         from pcbbench.formats.archives import unpack
 
         with tempfile.TemporaryDirectory() as folder:
@@ -123,7 +123,9 @@ def _from_json(dataset: Dataset, path: str, given: Keys, problems: Problems) -> 
     if start == b"{":
         heading = text.parse_json(data, label_map_file.Heading)
         if heading.format == label_map_file.FORMAT:
-            return label_map_file.decode_label_maps(dataset, data, heading)
+            if heading.format_version > label_map_file.FORMAT_VERSION:
+                raise too_new(path, heading.format_version, label_map_file.FORMAT_VERSION)
+            return label_map_file.decode_label_maps(dataset, data)
         raise BadFileError(
             f"it is a JSON object, where COCO results are a list. {_EXPECTED} If this is the"
             " dataset, name it before the predictions."

@@ -4,7 +4,7 @@ import os
 from dataclasses import dataclass
 from typing import Literal, NamedTuple
 
-from pcbbench.core.problems import InputError
+from pcbbench.core.checks import check_choice
 
 # Each is read when its library is first imported.
 os.environ.setdefault("OPENVINO_TELEMETRY_OPTOUT", "1")
@@ -47,8 +47,7 @@ class RuntimeOptions:
     def __post_init__(self) -> None:
         for option in "runtime", "device":
             object.__setattr__(self, option, str(getattr(self, option)).strip().lower())
-        if self.runtime not in ("auto", *RUNTIMES):
-            raise InputError(f"--runtime {self.runtime}: choose from auto, {', '.join(RUNTIMES)}.")
+        check_choice("--runtime", self.runtime, ["auto", *RUNTIMES])
 
 
 AUTO = RuntimeOptions()

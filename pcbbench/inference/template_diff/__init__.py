@@ -14,6 +14,7 @@ from pcbbench.core.label_maps import LabelMaps
 from pcbbench.core.pixels import Rgb
 from pcbbench.core.problems import InputError
 from pcbbench.core.scaling import Scaling
+from pcbbench.core.splits import TRAINED_ON
 from pcbbench.inference.predictor import Predictions, check_inputs, read_inputs
 from pcbbench.inference.template_diff.changes import Change, find_changes, grown
 from pcbbench.inference.template_diff.copper import align, coppers_of
@@ -110,7 +111,7 @@ def template_diff_for(
 
 def _fit_margin(model: TemplateDiff, dataset: Dataset) -> TemplateDiff:
     """Some datasets box a defect tightly and others loosely; training labels say which."""
-    rows = np.flatnonzero(np.isin(dataset.images.split, ["train", "trainval"]))
+    rows = np.flatnonzero(np.isin(dataset.images.split, TRAINED_ON))
     rows = rows[np.argsort(dataset.images.stem[rows], kind="stable")]
     count = min(model.settings.margin_images, len(rows))
     if not count:

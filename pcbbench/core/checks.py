@@ -1,0 +1,22 @@
+"""Checks of an option's value, worded alike in every command."""
+
+from collections.abc import Collection
+from numbers import Integral, Real
+from typing import Any
+
+from pcbbench.core.problems import InputError
+
+
+def check_number(option: str, value: Any, least: float, most: float, whole: bool = False) -> None:
+    """None passes, since it stands for an option that was left out."""
+    kind = Integral if whole else Real
+    if value is not None and not (isinstance(value, kind) and least <= float(value) <= most):
+        noun = "a whole number" if whole else "a number"
+        raise InputError(f"{option} must be {noun} from {least:,} to {most:,}, not {value!r}.")
+
+
+def check_choice(option: str, value: object, choices: Collection[str]) -> None:
+    """None passes, as in `check_number`."""
+    if value is not None and value not in list(choices):
+        *others, last = choices
+        raise InputError(f"{option} must be {', '.join(others)} or {last}, not {value!r}.")
