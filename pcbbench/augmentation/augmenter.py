@@ -79,12 +79,13 @@ class Augmenter:
         self.cached_share = len(self.cache) / len(keys)
         preload(self.preset.steps + self.preset.some_of)
 
-    def sample(self, index: int, epoch: int = 0) -> Sample:
+    def sample(self, index: int, epoch: int = 0, plain: bool = False) -> Sample:
         """A sample of image `index % len(dataset)`; larger indices give further variants.
 
         A mosaic's other images, and the defect of a crop, come from anywhere in the dataset.
+        `plain` keeps the preset's layout and skips its steps.
         """
-        return self._make(index, epoch, None, {})
+        return self._make(index, epoch, None, {}, plain)
 
     def variants(self, row: int, count: int, partners: Sequence[int]) -> Iterator[Sample]:
         """Samples that all show image `row`, decoded once. Mosaics add only `partners`."""
@@ -100,10 +101,11 @@ class Augmenter:
         epoch: int,
         partners: Sequence[int] | None,
         decoded: Mapping[tuple[Layer, int], NDArray[np.uint8]],
+        plain: bool = False,
     ) -> Sample:
         seeds = np.random.SeedSequence(self.seed, spawn_key=(int(epoch), int(index)))
         rng = np.random.Generator(np.random.PCG64(seeds))
-        steps = self._draw_steps(rng)
+        steps = () if plain else self._draw_steps(rng)
         scene = self._scenes.draw(index, partners, rng)
         width, height = self._sources.own_size(scene.rows[0])
         stretch = height / width if self.preset.layout == "resize" else 1

@@ -10,9 +10,11 @@ from pcbbench.core.scaling import Scaling
 from pcbbench.core.staging import PathLike
 from pcbbench.models.description import MOST_CLASSES, Description
 from pcbbench.models.detection.detector import Detector
+from pcbbench.models.detection.pcbnet import PcbNetDetector
+from pcbbench.models.detection.yolo import YoloDetector
 from pcbbench.models.segmentation.segmenter import Segmenter
 from pcbbench.recipes.baseline import read_baseline
-from pcbbench.recipes.networks import Architecture, NetworkRecipe, Yolo
+from pcbbench.recipes.networks import Architecture, NetworkRecipe, PcbNet, Yolo
 from pcbbench.recipes.parsing import find_recipe
 
 
@@ -61,5 +63,7 @@ def build(
 def from_description(description: Description) -> Detector | Segmenter:
     architecture = description.architecture
     if isinstance(architecture, Yolo):
-        return Detector(description, architecture)
+        return YoloDetector(description, architecture)
+    if isinstance(architecture, PcbNet):
+        return PcbNetDetector(description, architecture)
     return Segmenter(description, architecture)

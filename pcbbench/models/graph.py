@@ -7,6 +7,7 @@ from torch.utils.flop_counter import FlopCounterMode
 from pcbbench.models.building import from_description
 from pcbbench.models.description import Description
 from pcbbench.models.detection.detector import Detector
+from pcbbench.models.detection.yolo import YoloDetector
 from pcbbench.models.model import Model
 
 
@@ -19,15 +20,17 @@ class Graph(nn.Module):
     def __init__(self, model: Model, planar: bool = False) -> None:
         super().__init__()
         self.model, self.planar = model, planar
-        anchors = model.anchors if isinstance(model, Detector) else ()
+        anchors = model.anchors if isinstance(model, YoloDetector) else ()
         self.anchors = torch.tensor(anchors, dtype=torch.float32, device=model.mean.device)
         self.eval()
 
     def forward(self, *batches: Tensor) -> tuple[Tensor, ...]:
         inputs = [batch.permute(0, 3, 1, 2) for batch in batches]
         output = self.model(*(x.contiguous() if self.planar else x for x in inputs))
-        if isinstance(self.model, Detector):
+        if isinstance(self.model, YoloDetector):
             return self.model.decode(output, self.anchors)
+        if isinstance(self.model, Detector):
+            return self.model.decode(output)
         return (output.float(),)
 
 

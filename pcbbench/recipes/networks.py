@@ -17,6 +17,7 @@ Anchors: TypeAlias = tuple[_Level, _Level, _Level]
 """Widths and heights in input pixels: three anchors for each of the strides 8, 16 and 32."""
 
 _Width: TypeAlias = Annotated[int, Meta(ge=8, le=512, multiple_of=8)]
+_Depth: TypeAlias = Annotated[int, Meta(ge=0, le=8)]
 _Gain: TypeAlias = Annotated[float, Meta(ge=0, le=1000)]
 
 COCO_ANCHORS: Anchors = (
@@ -64,6 +65,20 @@ class YoloV7(Yolo, frozen=True, tag="yolov7"):
     pass
 
 
+class PcbNet(_Network, frozen=True, tag="pcbnet"):
+    """widths: the channels at the strides 2 to 32.
+
+    depths: the residual convolutions at the strides 4 to 32.
+    neck, neck_depth: the channels and convolutions at stride 8, where the deeper maps are summed.
+    """
+
+    task: ClassVar[Task] = "detection"
+    widths: tuple[_Width, _Width, _Width, _Width, _Width] = (16, 32, 64, 96, 96)
+    depths: tuple[_Depth, _Depth, _Depth, _Depth] = (1, 2, 2, 1)
+    neck: _Width = 64
+    neck_depth: _Depth = 2
+
+
 class _Segmenter(_Network, frozen=True):
     task: ClassVar[Task] = "segmentation"
 
@@ -103,7 +118,7 @@ class HRNet(_Segmenter, frozen=True, tag="hrnet"):
     pass
 
 
-DetectorArchitecture: TypeAlias = YoloV3 | YoloV5 | YoloV7
+DetectorArchitecture: TypeAlias = YoloV3 | YoloV5 | YoloV7 | PcbNet
 SegmenterArchitecture: TypeAlias = UNet | DeepLabV3Plus | SegFormer | PSPNet | HRNet
 Architecture: TypeAlias = DetectorArchitecture | SegmenterArchitecture
 
@@ -113,13 +128,22 @@ class _Loss(Record, frozen=True, tag_field="kind"):
 
 
 class BoxLoss(_Loss, frozen=True, tag="boxes"):
-    """The detectors' loss. `class_gain` is stated for 80 classes, and scaled to their number."""
+    """YOLO's loss. `class_gain` is stated for 80 classes, and scaled to their number."""
 
     task: ClassVar[Task] = "detection"
     overlap: Literal["ciou", "siou"] = "ciou"
     box_gain: _Gain = 0.05
     objectness_gain: _Gain = 1.0
     class_gain: _Gain = 0.5
+
+
+class CellLoss(_Loss, frozen=True, tag="cells"):
+    """pcbnet's loss."""
+
+    task: ClassVar[Task] = "detection"
+    box_gain: _Gain = 2.0
+    distribution_gain: _Gain = 0.25
+    class_gain: _Gain = 2.0
 
 
 class PixelLoss(_Loss, frozen=True, tag="pixels"):
@@ -139,7 +163,7 @@ class PixelLoss(_Loss, frozen=True, tag="pixels"):
     balanced: bool = False
 
 
-Loss: TypeAlias = BoxLoss | PixelLoss
+Loss: TypeAlias = BoxLoss | CellLoss | PixelLoss
 
 
 class NetworkRecipe(Record, frozen=True, tag_field="kind", tag="network"):
@@ -155,6 +179,8 @@ class NetworkRecipe(Record, frozen=True, tag_field="kind", tag="network"):
     def __post_init__(self) -> None:
         if self.loss.task != self.task:
             raise ValueError(f"the model is for {self.task}, but the loss is for {self.loss.task}")
+        if isinstance(self.model, PcbNet) != isinstance(self.loss, CellLoss):
+            raise ValueError("the model pcbnet and the loss cells work only with each other")
         if self.pretrained and self.task == "detection":
             raise ValueError("detectors have no pretrained encoder")
 

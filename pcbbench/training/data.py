@@ -74,13 +74,14 @@ class AugmentedDataset(torch.utils.data.Dataset[Item], ABC, Generic[Item, Batch]
     def __len__(self) -> int:
         return self._length
 
-    def __getitem__(self, key: int | tuple[int, int]) -> Item:
-        """`data[index]` is of the current epoch, and `data[epoch, index]` of any."""
-        if isinstance(key, tuple):
-            epoch, index = key
-        else:
-            epoch, index = int(self._epoch), range(len(self))[operator.index(key)]
-        return self._item(self.augmenter.sample(index, epoch))
+    def __getitem__(self, key: int | tuple[int, int] | tuple[int, int, bool]) -> Item:
+        """`data[index]` is of the current epoch, and `data[epoch, index]` of any.
+
+        `data[epoch, index, True]` skips the preset's steps.
+        """
+        if not isinstance(key, tuple):
+            key = int(self._epoch), range(len(self))[operator.index(key)]
+        return self._item(self.augmenter.sample(key[1], key[0], any(key[2:])))
 
     def set_epoch(self, epoch: int) -> None:
         """Call it before each pass of your own DataLoader. It reaches persistent workers too."""

@@ -16,7 +16,7 @@ from pcbbench.training.data import AugmentedDataset, Batch
 
 @dataclass
 class _Order:
-    """The `(epoch, index)` keys of one rank's batch at each of `steps`."""
+    """The `(epoch, index, plain)` keys of one rank's batch at each of `steps`."""
 
     samples: int
     batch_size: int
@@ -25,12 +25,13 @@ class _Order:
     rank: int
     world_size: int
     steps: Iterable[int] = ()
+    plain: bool = False
 
     @property
     def steps_per_epoch(self) -> int:
         return -(-self.samples // (self.batch_size * self.world_size))
 
-    def __iter__(self) -> Iterator[list[tuple[int, int]]]:
+    def __iter__(self) -> Iterator[list[tuple[int, int, bool]]]:
         per_step, per_epoch = self.batch_size * self.world_size, self.steps_per_epoch
         for epoch, steps in itertools.groupby(self.steps, lambda step: step // per_epoch):
             order = np.arange(self.samples)
@@ -43,7 +44,7 @@ class _Order:
                 start = step % per_epoch * per_step
                 own = order[start : start + per_step][self.rank :: self.world_size]
                 if len(own):
-                    yield [(epoch, index) for index in own.tolist()]
+                    yield [(epoch, index, self.plain) for index in own.tolist()]
 
 
 class Loader(Generic[Batch]):
@@ -94,13 +95,17 @@ class Loader(Generic[Batch]):
         self.epoch += 1
         return self.steps((self.epoch - 1) * len(self), self.epoch * len(self))
 
-    def steps(self, start: int = 0, stop: int | None = None) -> Iterator[Batch]:
+    def steps(
+        self, start: int = 0, stop: int | None = None, *, plain: bool = False
+    ) -> Iterator[Batch]:
         """The batches from step `start`, counted across epochs, until `stop` or for ever.
 
-        Use one iterator at a time. Skipped steps cost nothing.
+        Use one iterator at a time. Skipped steps cost nothing. `plain` keeps the preset's layout,
+        and leaves out its flips and other changes.
         """
         check_number("start", start, 0, 2**62)
         self._order.steps = range(start, 2**62 if stop is None else stop)
+        self._order.plain = plain
         yield from self._batches
 
 

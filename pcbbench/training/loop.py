@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from itertools import islice
 from statistics import fmean
+from typing import Any
 
 import msgspec
 import numpy as np
@@ -19,6 +20,7 @@ from pcbbench.training.batches import Batch
 from pcbbench.training.curves import LOSS, draw_curves
 from pcbbench.training.hardware import Hardware
 from pcbbench.training.learner import Learner
+from pcbbench.training.loader import Loader
 from pcbbench.training.pace import Pace
 from pcbbench.training.plan import Plan
 from pcbbench.training.run_folder import VAL, Outcome, Position, RunFolder
@@ -46,8 +48,8 @@ class Loop:
     _losses: list[dict[str, float]] = field(default_factory=list)
     _next_save: float = 0.0
 
-    def run(self, batches: Iterator[Batch]) -> None:
-        steps = self._steps(batches)
+    def run(self, loader: Loader[Any]) -> None:
+        steps = self._steps(self._batches(loader))
         left = 100 - int(100 * self.at.done)
         try:
             for _ in progress(steps, left, "Training", int) if self.hardware.leads else steps:
@@ -62,6 +64,14 @@ class Loop:
             ) from error
         if self.hardware.leads:
             self._finish()
+
+    def _batches(self, loader: Loader[Any]) -> Iterator[Batch]:
+        """Augmented until the plain finish. Each is asked for only when its step is due."""
+        at, per_step = self.at, self.plan.batches_per_step
+        augmented = loader.steps(at.steps * per_step)
+        while at.done < 1 - self.plan.schedule.plain_finish:
+            yield next(augmented)
+        yield from loader.steps(at.steps * per_step, plain=True)
 
     def _steps(self, batches: Iterator[Batch]) -> Iterator[int]:
         """Takes the steps, and yields the whole percents of the budget that each one spent."""

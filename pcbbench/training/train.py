@@ -118,7 +118,7 @@ def train(
 
         pace = _pace(plan, preset, len(loader), splits.val)
         loop = Loop(plan, learner, pace, splits.val, folder, hardware, at, called - at.seconds, say)
-        loop.run(loader.steps(at.steps * plan.batches_per_step))
+        loop.run(loader)
         hardware.agreed(0)  # the others wait until the leader has written the outcome
     return folder.read()
 

@@ -1,10 +1,10 @@
-"""The detectors' loss, over all levels at once."""
+"""The YOLO detectors' loss, over all levels at once."""
 
 import torch
 from torch import Tensor
 from torch.nn.functional import binary_cross_entropy_with_logits, one_hot
 
-from pcbbench.models.detection.detector import ANCHORS_PER_LEVEL, STRIDES, place_boxes
+from pcbbench.models.detection.yolo import ANCHORS_PER_LEVEL, STRIDES, place_boxes
 from pcbbench.recipes.networks import Anchors, BoxLoss
 from pcbbench.training.batches import DetectionBatch
 from pcbbench.training.losses.assignment import assign

@@ -7,17 +7,20 @@ import torch
 from torch import Tensor
 
 from pcbbench.core.problems import InputError
-from pcbbench.models import Detector, Model
-from pcbbench.recipes.networks import BoxLoss, Loss, PixelLoss
+from pcbbench.models import Model
+from pcbbench.models.detection.pcbnet import PcbNetDetector
+from pcbbench.models.detection.yolo import YoloDetector
+from pcbbench.recipes.networks import BoxLoss, CellLoss, Loss, PixelLoss
 from pcbbench.training.batches import DetectionBatch, SegmentationBatch
 from pcbbench.training.losses.boxes import box_terms
+from pcbbench.training.losses.cells import cell_terms
 from pcbbench.training.losses.pixels import pixel_terms
 
 
 class LossValue(NamedTuple):
     """total: what to differentiate. terms: its parts for the log, as means without gradient.
 
-    A detector's total is the sum of its terms times the batch size, as YOLO's SGD rates assume.
+    A YOLO's total is the sum of its terms times the batch size, as its SGD rates assume.
     """
 
     total: Tensor
@@ -34,12 +37,14 @@ def compute_loss(
     """The loss of `output = model(batch.images, batch.templates)`. `weights` scale its terms."""
     with torch.autocast(batch.images.device.type, enabled=False):
         match loss, model, output, batch:
-            case BoxLoss(), Detector(), list(), DetectionBatch():
+            case BoxLoss(), YoloDetector(), list(), DetectionBatch():
                 terms, scale = box_terms(loss, model.anchors, output, batch), len(batch.images)
+            case CellLoss(), PcbNetDetector(), list(), DetectionBatch():
+                terms, scale = cell_terms(loss, output, batch), 1
             case PixelLoss(), _, Tensor(), SegmentationBatch():
                 terms, scale = pixel_terms(loss, output, batch.masks), 1
             case _:
-                raise InputError(f"a {loss.task} loss needs a {loss.task} model and batch.")
+                raise InputError(f"this {loss.task} loss needs its own kind of model and batch.")
     terms = {name: term * (weights or {}).get(name, 1) for name, term in terms.items()}
     total = scale * torch.stack(list(terms.values())).sum()
     return LossValue(total, {name: term.detach() for name, term in terms.items()})
