@@ -99,6 +99,14 @@ def merge(masks: list[Rle], intersect: bool = False) -> Rle:
     return masks[0]._replace(counts=merged["counts"].decode())
 
 
+def union(shapes: list[Shape]) -> Shape:
+    """A mask if any of them is one, and otherwise all their rings."""
+    mask = next((shape for shape in shapes if isinstance(shape, Rle)), None)
+    if mask:
+        return merge([rasterise(shape, mask.height, mask.width) for shape in shapes])
+    return [ring for shape in shapes if isinstance(shape, list) for ring in shape]
+
+
 def rle_area(rle: Rle) -> int:
     from pycocotools import mask
 

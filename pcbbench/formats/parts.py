@@ -10,10 +10,9 @@ from pcbbench.core.shapes import (
     Rle,
     Shape,
     box_polygon,
-    merge,
-    rasterise,
     rle_of_crop,
     shape_box,
+    union,
 )
 from pcbbench.formats.headers import check_size
 from pcbbench.formats.placing import MAX_COORDINATE
@@ -46,8 +45,8 @@ def add_parts(sheets: Sheets, parts: Iterable[Part]) -> None:
     for group in objects.values():
         boxes = [part.box for part in group if part.box]
         shapes = [part.shape for part in group if part.shape]
-        shape = _union(shapes + [box_polygon(box) for box in boxes if len(group) > 1])
-        if len(boxes) == 1 and shapes and _frames(boxes[0], inner := _union(shapes)):
+        shape = union(shapes + [box_polygon(box) for box in boxes if len(group) > 1])
+        if len(boxes) == 1 and shapes and _frames(boxes[0], inner := union(shapes)):
             sheets.add(group[0].label, boxes[0], inner)  # an outline with its own bounding box
         elif shape:
             sheets.add(group[0].label, shape_box(shape), shape)
@@ -57,13 +56,6 @@ def add_parts(sheets: Sheets, parts: Iterable[Part]) -> None:
 
 def _frames(box: list[float], shape: Shape) -> bool:
     return all(abs(a - b) <= 2 for a, b in zip(box, shape_box(shape), strict=True))
-
-
-def _union(shapes: list[Shape]) -> Shape:
-    mask = next((shape for shape in shapes if isinstance(shape, Rle)), None)
-    if mask:
-        return merge([rasterise(shape, mask.height, mask.width) for shape in shapes])
-    return [ring for shape in shapes if isinstance(shape, list) for ring in shape]
 
 
 def place_mask(sheets: Sheets, crop: NDArray[Any], left: float, top: float) -> Rle:

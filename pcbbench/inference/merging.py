@@ -5,8 +5,9 @@ from dataclasses import replace
 
 import numpy as np
 
-from pcbbench.core.columns import Bools, Floats, Ints
+from pcbbench.core.columns import Bools, Floats, Ints, objects
 from pcbbench.core.instances import Instances
+from pcbbench.core.shapes import Rle, Shape, crop_of_rle, rle_of_crop, union
 from pcbbench.inference.tile_layout import cells_of
 
 _INWARD = np.array([1, 1, -1, -1])
@@ -30,7 +31,7 @@ def merge_boxes(found: Instances, windows: Ints) -> Instances:
     neighbour_sees_all = (2 * cell - window - far_side) * _INWARD > _AT_THE_EDGE
     kept = ~(outside_cell | (depth < _AT_THE_EDGE) & neighbour_sees_all).any(axis=1)
     found = replace(found, xyxy=xyxy).take(kept)
-    return _one_each(found, _objects(found, windows), depth[kept].min(axis=1) < _AT_THE_EDGE)
+    return _one_each(found, windows, depth[kept].min(axis=1) < _AT_THE_EDGE)
 
 
 def _objects(found: Instances, windows: Ints) -> Ints:
@@ -71,9 +72,9 @@ def _pairs(found: Instances, rows: list[Ints], low: Ints, high: Ints) -> Iterato
     ours, theirs = rows[0][inside[0]], rows[1][inside[1]]
     a, b = parts[0][inside[0]][:, None], parts[1][inside[1]][None]
     shared = _area(np.maximum(a[:, :, 0], b[:, :, 0]), np.minimum(a[:, :, 1], b[:, :, 1]))
-    union = _area(a[:, :, 0], a[:, :, 1]) + _area(b[:, :, 0], b[:, :, 1]) - shared
+    either = _area(a[:, :, 0], a[:, :, 1]) + _area(b[:, :, 0], b[:, :, 1]) - shared
     alike = found.class_id[ours, None] == found.class_id[theirs]
-    one, other = np.nonzero(alike & (shared >= _SAME_OBJECT_IOU * union))
+    one, other = np.nonzero(alike & (shared >= _SAME_OBJECT_IOU * either))
     pairs = np.column_stack([ours[one], theirs[other]])
     taken: set[int] = set()
     for first, second in pairs[np.argsort(-found.score[pairs].sum(axis=1), kind="stable")].tolist():
@@ -87,9 +88,10 @@ def _area(near: Floats, far: Floats) -> Floats:
     return areas
 
 
-def _one_each(found: Instances, object_of: Ints, cut: Bools) -> Instances:
+def _one_each(found: Instances, windows: Ints, cut: Bools) -> Instances:
     """An object's surest whole box or, if every tile cut it, the box round its pieces."""
     assert found.score is not None
+    object_of = _objects(found, windows)
     order = np.lexsort((-found.score, cut, object_of))
     starts = np.flatnonzero(np.diff(object_of[order], prepend=-1))
     best = order[starts]
@@ -97,4 +99,22 @@ def _one_each(found: Instances, object_of: Ints, cut: Bools) -> Instances:
     if len(best):
         around = np.minimum.reduceat(found.xyxy[order] * _INWARD, starts) * _INWARD
         xyxy = np.where(cut[best, None], around, xyxy)
-    return Instances(best * 0, xyxy, found.class_id[best], found.score[best])
+    shapes = None
+    if found.shape is not None and len(best):
+        groups = (rows if cut[rows[0]] else rows[:1] for rows in np.split(order, starts[1:]))
+        shapes = objects([_board_shape(found, rows, windows) for rows in groups])
+    return Instances(best * 0, xyxy, found.class_id[best], found.score[best], shape=shapes)
+
+
+def _board_shape(found: Instances, rows: Ints, windows: Ints) -> Shape | None:
+    """The masks or outlines of one object's boxes, moved from their tiles and joined."""
+    assert found.shape is not None
+    width, height = windows[-1, 2:].tolist()
+    pieces: list[Shape] = []
+    for shape, corner in zip(found.shape[rows], windows[found.image[rows], :2], strict=True):
+        if isinstance(shape, Rle):
+            crop, left, top = crop_of_rle(shape)
+            pieces.append(rle_of_crop(crop, left + corner[0], top + corner[1], height, width))
+        elif shape:
+            pieces.append([(np.reshape(ring, (-1, 2)) + corner).ravel().tolist() for ring in shape])
+    return union(pieces) or None

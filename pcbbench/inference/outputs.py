@@ -53,6 +53,11 @@ def join(outputs: Sequence[Predictions], each: int = 1) -> Predictions:
         for call, output in enumerate(outputs)
         if isinstance(output, Instances) and len(output)
     ] or [_no_boxes()]
+    if any(part.shape is not None for part in parts):  # a model may outline only some objects
+        parts = [
+            replace(part, shape=np.full(len(part), None)) if part.shape is None else part
+            for part in parts
+        ]
     columns = {
         column.name: np.concatenate([getattr(part, column.name) for part in parts])
         for column in fields(Instances)

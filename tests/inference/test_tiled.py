@@ -1,9 +1,12 @@
+from dataclasses import replace
+
 import numpy as np
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
 from pcbbench import Dataset, Images, InputError, Instances, LabelMaps, evaluate, load, predict
+from pcbbench.core.regions import find_regions
 from pcbbench.core.scaling import Scaling
 from pcbbench.datasets.prepare import prepare
 from pcbbench.inference.merging import merge_boxes
@@ -167,3 +170,27 @@ def test_a_board_of_real_tiles_scores_as_the_tiles_do(real_data, tmp_path):
     scores = [evaluate(e.dataset, e.predictions).metrics["map50"] for e in (alone, together)]
     assert scores[1] == pytest.approx(scores[0], abs=0.02)
     assert scores[1] > 0.9
+
+
+class Outliner(Spotter):
+    """Gives each object its mask, unless the picture has only one."""
+
+    def __call__(self, images, templates):
+        found = find_regions(LabelMaps.from_arrays(map(self.label_map, images)))
+        shape = found.shape if len(found) > 1 or self.name == "always" else None
+        return replace(found, score=np.ones(len(found)), shape=shape)
+
+
+@pytest.mark.parametrize("seed", range(4))
+def test_tiles_give_the_masks_that_the_whole_board_gives(seed):
+    board = scattered(150, 130, seed)
+    model = Outliner(name="always")
+    cut, whole = Tiled(model, TileLayout(48, 12))([board], None), model([board], None)
+    assert sorted(cut.shape) == sorted(whole.shape)
+
+
+def test_an_image_without_masks_does_not_cost_the_others_theirs():
+    plain, busy = np.zeros((40, 40, 3), np.uint8), scattered(40, 40, 1)
+    plain[5:9, 5:9, 0] = 255
+    first, *others = Tiled(Outliner(), TileLayout(48, 12))([plain, busy], None).shape
+    assert (first, others) == (None, list(Outliner()([busy], None).shape))
