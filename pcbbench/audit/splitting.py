@@ -12,7 +12,7 @@ from pcbbench.audit.groups import connect, links_of
 from pcbbench.audit.statistics import class_counts
 from pcbbench.core.columns import Ints, Objects, objects
 from pcbbench.core.dataset import Dataset
-from pcbbench.core.problems import InputError, Kind, Problems
+from pcbbench.core.problems import InputError, Kind, Problems, skippable
 
 _TOLERANCE = 0.03
 _LISTED_TWICE = Kind("listed-twice", "files were listed in two splits and are used once", "note")
@@ -55,9 +55,10 @@ def divide(
     if by_board:
         links += links_of(known_boards(images))
     finder = CopyFinder(dataset) if by_content else None
-    if finder and finder.unreadable and images.path is not None:
-        cause = "the image cannot be read. Replace or remove it."
-        raise InputError(*(f"{path}: {cause}" for path in images.path[finder.unreadable]))
+    if finder and finder.unreadable:
+        cause = "cannot be read. Replace or remove it."
+        damaged = images.full_name[finder.unreadable]
+        raise skippable(*(f"{dataset.source}: {name} {cause}" for name in damaged))
     problems.add(_NOT_COMPARED, *images.name[finder.absent if finder else []])
     matches = finder.find(np.zeros(len(images), object)) if finder else []
 

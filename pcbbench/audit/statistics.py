@@ -56,6 +56,13 @@ class Stats:
     ignored_share: float | None
     problems: tuple[Problem, ...]
 
+    def percentiles(self) -> dict[str, dict[str, float]]:
+        """Those of `centres` and `sizes`, as the rows of a table. Without objects, none."""
+        if not (self.centres and self.sizes):
+            return {}
+        centres = {"centre x": self.centres.x, "centre y": self.centres.y}
+        return centres | {"width": self.sizes.x, "height": self.sizes.y}
+
 
 def class_counts(dataset: Dataset) -> Ints:
     """Objects by image and class. In masks, each connected region is one."""

@@ -43,6 +43,11 @@ class Images(Columns):
         return objects([stem_of(name) for name in self.name])
 
     @cached_property
+    def full_name(self) -> Objects:
+        """`split/name`, since a name alone may stand in several splits."""
+        return objects([f"{a}/{b}" for a, b in zip(self.split, self.name, strict=True)])
+
+    @cached_property
     def split_sizes(self) -> dict[str, int]:
         return dict(Counter(self.split.tolist()))
 

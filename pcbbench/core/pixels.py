@@ -26,6 +26,15 @@ def read_rgb(path: str) -> Rgb:
     return np.asarray(pixels, np.uint8)
 
 
+def is_decodable(path: str) -> bool:
+    import cv2
+
+    try:
+        return cv2.imdecode(np.fromfile(path, np.uint8), cv2.IMREAD_GRAYSCALE) is not None
+    except (OSError, cv2.error):
+        return False
+
+
 def write_image(path: str, pixels: NDArray[Any]) -> None:
     """Write RGB or grey pixels in the format that the extension names, JPEG at quality 95."""
     import cv2

@@ -20,6 +20,13 @@ class InputError(ValueError):
         return "\n".join(self.faults)
 
 
+def skippable(*faults: str) -> InputError:
+    """The refusal of bad files that a dataset could do without."""
+    error = InputError(*faults)
+    error.add_note("`pcbbench convert --skip-bad` writes a copy without the bad files.")
+    return error
+
+
 @dataclass(frozen=True)
 class Kind:
     """One sort of problem. `name` is stable, for scripts; `message` is for people."""

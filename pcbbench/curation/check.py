@@ -1,7 +1,8 @@
 """Check a dataset for faulty labels and for leaks between its splits."""
 
 from collections import defaultdict
-from dataclasses import dataclass
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
 from typing import Any
 
 from pcbbench.audit.boards import SharedBoard, shared_boards, with_boards
@@ -64,10 +65,10 @@ def check(
     data = with_boards(load(dataset, **{"skip_bad": True, **read_options}), board, problems)
     images, finder = data.images, CopyFinder(data)
     matches = finder.find(images.split)
-    problems.add(_UNREADABLE, *images.name[finder.unreadable])
-    problems.add(_NO_FILE, *images.name[finder.absent])
-    problems.add(_BLANK, *images.name[finder.blank])
-    check_labels(data, matches, problems)
+    problems.add(_UNREADABLE, *images.full_name[finder.unreadable])
+    problems.add(_NO_FILE, *images.full_name[finder.absent])
+    problems.add(_BLANK, *images.full_name[finder.blank])
+    check_labels(replace(data, images=replace(images, name=images.full_name)), matches, problems)
 
     pairs = [_pair(images, match) for match in matches]
     leaks = [pair for pair in pairs if pair.splits[0] != pair.splits[1]]
@@ -86,9 +87,13 @@ def leaked_images(findings: Findings) -> dict[tuple[str, str], int]:
     return {splits: len(images) for splits, images in leaked.items()}
 
 
+def closest_first(pairs: Iterable[Pair]) -> list[Pair]:
+    return sorted(pairs, key=lambda pair: (pair.kind != "identical", -pair.similarity))
+
+
 def _pair(images: Images, match: Match) -> Pair:
     a, b = match.first, match.second
     assert images.path is not None
-    names = f"{images.split[a]}/{images.name[a]}", f"{images.split[b]}/{images.name[b]}"
+    names = images.full_name[a], images.full_name[b]
     splits, paths = (images.split[a], images.split[b]), (images.path[a], images.path[b])
     return Pair(names, match.kind, match.similarity, splits, paths)

@@ -56,13 +56,15 @@ def convert(
     drop: Collection[str] = (),
     one_based: bool = False,
     threshold: int | None = None,
+    drop_repeats: bool = False,
     skip_bad: bool = False,
     overwrite: bool = False,
 ) -> Conversion:
     """Write `dataset` to the folder `out` in the format `to`, whole or not at all.
 
     shapes: `polygons` writes masks as polygons; `boxes` leaves outlines and masks out.
-    The options from `classes` to `skip_bad` are those of `pcbbench.formats.ReadOptions`.
+    The options from `classes` to `skip_bad` are those of `pcbbench.formats.ReadOptions`. Here
+    `skip_bad` also decodes every image, and passes over the damaged ones.
     """
     get_format(to)
     check_choice("--images", images, IMAGE_CHOICES)
@@ -76,8 +78,13 @@ def convert(
         drop=drop,
         one_based=one_based,
         threshold=threshold,
+        drop_repeats=drop_repeats,
         skip_bad=skip_bad,
     )
+    if skip_bad:
+        from pcbbench.datasets.damage import without_damaged_images
+
+        source = without_damaged_images(source)
     with staged_folder(out, overwrite, input_places(source, out)) as stage:
         written = formats.write(source, stage, to, images, shapes)
     return Conversion(

@@ -22,9 +22,9 @@ def load(dataset: PathLike | Dataset, *, split: str | None = None, **read_option
     options = formats.ReadOptions(**read_options)
     if not isinstance(dataset, Dataset):
         dataset = _read(locate(dataset), options)
-    elif options.classes or options.rename or options.drop:
+    elif options.classes or options.rename or options.drop or options.drop_repeats:
         raise InputError(
-            f"{dataset.source}: classes can be changed only while reading. Pass the path instead"
+            f"{dataset.source}: labels can be changed only while reading. Pass the path instead"
             " of the Dataset."
         )
     return dataset if split is None else dataset.split(split)

@@ -13,7 +13,7 @@ from pcbbench.core.dataset import Dataset
 from pcbbench.core.images import Images
 from pcbbench.core.instances import Instances
 from pcbbench.core.label_maps import LabelMaps
-from pcbbench.core.problems import InputError, Kind
+from pcbbench.core.problems import InputError, Kind, skippable
 from pcbbench.formats import names, sidecars
 from pcbbench.formats.census import complete, settle_sizes
 from pcbbench.formats.class_lists import clean, settle_classes
@@ -77,7 +77,14 @@ def assemble(tree: Tree, reading: Reading, options: ReadOptions) -> Dataset:
             problems.add(_DROPPED, *options.drop, count=dropped)
             instances = instances.take(instances.class_id >= 0)
         if options.repair:
-            instances = repair(instances, images, source_of, problems)
+            instances = repair(
+                instances,
+                images,
+                source_of,
+                problems,
+                options.drop_repeats,
+                reading.maybe_one_based,
+            )
         dataset = replace(dataset, instances=instances)
     _count_empty(reading, rows, counts, source_of)
     return replace(dataset, problems=problems.found())
@@ -97,7 +104,7 @@ def _judge(tree: Tree, reading: Reading, gone: set[int], skip: bool) -> tuple[st
         for cause in sheets.faults[sheet]
     )
     if faults and not skip:
-        raise InputError(*faults)
+        raise skippable(*faults)
     sheets.problems.add(_SKIPPED, *(sheets.source[sheet] for sheet in bad))
     return tuple(faults)
 

@@ -23,7 +23,7 @@ _UNLISTED = Kind("unlisted-class", "classes are missing from the class list and 
 _LOOK_ALIKE = Kind(
     "similar-classes",
     "groups of class names differ only in case or spacing. They were kept apart; merge them with"
-    " --rename OLD=NEW",
+    " `convert --rename OLD=NEW`",
 )
 _REPEATED = Kind("repeated-class", "names stand twice in the class list, and are one class")
 

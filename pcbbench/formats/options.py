@@ -24,6 +24,7 @@ class ReadOptions:
     threshold: read masks as one class, from this grey level up.
     skip_bad: pass over bad files, with their images, in place of refusing the dataset.
     repair: clip, turn round and drop impossible boxes. Scoring takes them as they are.
+    drop_repeats: in repairing, keep only the first of objects that are exactly alike.
     """
 
     format: str | None = None
@@ -34,6 +35,7 @@ class ReadOptions:
     threshold: int | None = None
     skip_bad: bool = False
     repair: bool = True
+    drop_repeats: bool = False
 
     def __post_init__(self) -> None:
         if isinstance(self.classes, str) or isinstance(self.drop, str):

@@ -27,6 +27,7 @@ class Reading:
     classes: the dataset's own class list.
     numbered: whether labels are ids, which `classes` or the user's list names.
     relative: whether coordinates are fractions of the image's size.
+    maybe_one_based: whether boxes could count from 1 without the user having said so.
     photo_stem: the part of an image's file name that names the sample.
     describe: the board and template of an image, in formats that have them.
     columns: further columns of `Instances`.
@@ -45,6 +46,7 @@ class Reading:
     classes: list[str] | None = None
     numbered: bool = False
     relative: bool = False
+    maybe_one_based: bool = False
     photo_stem: Callable[[str], str] = stem_of
     describe: Callable[[str], tuple[str | None, str | None]] | None = None
     columns: dict[str, NDArray[Any]] = field(default_factory=dict)

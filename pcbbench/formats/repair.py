@@ -27,7 +27,16 @@ _FRACTIONS = Kind(
     "all boxes lie within two pixels of the corner. This format counts in pixels, so multiply"
     " fractions by the image's size",
 )
-_DUPLICATE = Kind("duplicate-box", "boxes repeat another exactly, and were kept")
+_FROM_ONE = replace(
+    _CLIPPED,
+    message="objects overhang their image, most by exactly a pixel, and were clipped. If the boxes"
+    " count from 1, as Roboflow's do, convert them with --one-based",
+)
+_DUPLICATE = Kind(
+    "duplicate-box",
+    "boxes repeat another exactly, and were kept; `convert --drop-repeats` leaves them out",
+)
+_DROPPED = Kind("dropped-repeat", "boxes repeat another exactly, and were left out", "note")
 
 
 def report(
@@ -40,7 +49,12 @@ def report(
 
 
 def repair(
-    instances: Instances, images: Images, source_of: Callable[[int], str], problems: Problems
+    instances: Instances,
+    images: Images,
+    source_of: Callable[[int], str],
+    problems: Problems,
+    drop_repeats: bool = False,
+    maybe_one_based: bool = False,
 ) -> Instances:
     """`source_of` names the label file of an image's row."""
 
@@ -57,9 +71,16 @@ def repair(
     solid = (xyxy[:, 2:] > xyxy[:, :2]).all(axis=1)
     if len(xyxy) and xyxy.max() <= 2 and (xyxy % 1).any():
         report(problems, _FRACTIONS, solid, name_of)
-    report(problems, _CLIPPED, solid & (overhang > _ROUNDING), name_of)
+    clipped = solid & (overhang > _ROUNDING)
+    by_one = clipped & (overhang == 1) & (ordered >= 1).all(axis=1)
+    from_one = maybe_one_based and 2 * by_one.sum() > clipped.sum()
+    report(problems, _FROM_ONE if from_one else _CLIPPED, clipped, name_of)
     report(problems, _NO_AREA, ~solid, name_of)
-    report(problems, _DUPLICATE, solid & _repeats(instances), name_of)
+    repeats = solid & _repeats(instances)
+    dropped = _wholly_alike(instances, repeats) if drop_repeats else np.zeros_like(repeats)
+    report(problems, _DUPLICATE, repeats & ~dropped, name_of)
+    report(problems, _DROPPED, dropped, name_of)
+    solid &= ~dropped
     if instances.area is not None:
         instances = replace(instances, area=np.where(overhang > _ROUNDING, np.nan, instances.area))
     return instances if solid.all() else instances.take(solid)
@@ -90,3 +111,14 @@ def _repeats(instances: Instances) -> Bools:
     repeats = np.zeros(len(table), bool)
     repeats[order[1:]] = (table[order[1:]] == table[order[:-1]]).all(axis=1)
     return repeats
+
+
+def _wholly_alike(instances: Instances, repeats: Bools) -> Bools:
+    """The repeats whose outline and flags are an earlier object's too. Two cracks can cross."""
+    rest = [c for c in (instances.shape, instances.crowd, instances.difficult) if c is not None]
+    columns = [instances.image, instances.class_id, instances.xyxy, *rest]
+    alike, first = np.zeros_like(repeats), dict[str, int]()
+    for row in np.flatnonzero(np.isin(instances.image, instances.image[repeats])).tolist():
+        key = repr([column[row : row + 1].tolist() for column in columns])
+        alike[row] = first.setdefault(key, row) != row
+    return alike & repeats

@@ -49,6 +49,7 @@ def read(tree: Tree, options: ReadOptions) -> Reading:
     parse = partial(one_by_one, partial(_parse, int(options.one_based)))
     reading = read_files(tree, tree.listing("xml"), parse)
     _follow_filenames(reading)
+    reading.maybe_one_based = not options.one_based
     reading.classes = read_object_classes(tree)
     reading.split_lists = image_set_lists(tree, "main")
     return reading

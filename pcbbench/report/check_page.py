@@ -8,7 +8,7 @@ import numpy as np
 from pcbbench.core.dataset import Dataset
 from pcbbench.core.images import Images
 from pcbbench.core.staging import PathLike
-from pcbbench.curation.check import Findings, Pair, check, leaked_images
+from pcbbench.curation.check import Findings, Pair, check, closest_first, leaked_images
 from pcbbench.datasets.load import load
 from pcbbench.report.crops import Pictures, Window, by_turns, jpegs
 from pcbbench.report.document import Block, Card, Folded, Gallery, Report, Section, Tile
@@ -77,7 +77,7 @@ def _findings(found: Findings) -> Iterator[str]:
 def _pairs(data: Dataset, pairs: Sequence[Pair], name: str, most: int) -> list[Block]:
     if not pairs:
         return []
-    closest = sorted(pairs, key=lambda pair: (pair.kind != "identical", -pair.similarity))
+    closest = closest_first(pairs)
     _, kinds = np.unique([pair.kind for pair in closest], return_inverse=True)
     shown = [closest[k] for k in by_turns(np.arange(len(closest)), kinds)[:most]]
     columns = [*map(Column, ["image", "its match", "kind"]), Column("similarity", ".3f")]

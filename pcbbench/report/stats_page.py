@@ -98,15 +98,9 @@ def _class_table(stats: Stats) -> Table:
 
 
 def _spread_table(stats: Stats) -> list[Table]:
-    if not stats.centres or not stats.sizes:
+    if not (spreads := stats.percentiles()):
         return []
-    spreads = {
-        "centre x": stats.centres.x,
-        "centre y": stats.centres.y,
-        "width": stats.sizes.x,
-        "height": stats.sizes.y,
-    }
-    columns = [Column(""), *(Column(name, ".1%") for name in stats.centres.x)]
+    columns = [Column(""), *(Column(name, ".1%") for name in spreads["width"])]
     rows: list[list[Cell]] = [[name, *values.values()] for name, values in spreads.items()]
     return [Table(columns, rows, "spread", "As shares of the image's side")]
 

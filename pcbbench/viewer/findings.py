@@ -70,7 +70,7 @@ def _layer(dataset: Dataset, name: str) -> Layer:
     for first, second, change, _ in matches:
         for own, other in ((first, second), (second, first)):
             found.kinds[own].add(DUPLICATE if images.split[own] == images.split[other] else LEAK)
-            copies[own].append(printable(f"{images.split[other]}/{images.name[other]} ({change})"))
+            copies[own].append(printable(f"{images.full_name[other]} ({change})"))
     leaks = [(a, b) for a, b, _, _ in matches if images.split[a] != images.split[b]]
     group = connect(len(images), leaks)
     leaking = np.unique(np.array(leaks, np.int64))

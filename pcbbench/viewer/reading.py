@@ -80,7 +80,7 @@ def read_back(
         raise InputError(f"{stored.name}: no image is left to read. Loosen the selection.")
     dataset = assemble([own.entry(dropped, accepted) for own in chosen], record, stored.name)
 
-    names = [f"{a}/{b}" for a, b in zip(dataset.images.split, dataset.images.name, strict=True)]
+    names = dataset.images.full_name
     tagged = defaultdict(list)
     for name, picture in zip(names, chosen, strict=True):
         for tag in picture.every_tag:
