@@ -5,7 +5,6 @@ from dataclasses import dataclass
 from typing import Literal, TypeAlias
 
 from pcbbench.benchmark.gate_input import Gated
-from pcbbench.benchmark.result import main_metric_of
 from pcbbench.core.checks import check_number
 
 Kind: TypeAlias = Literal["overall", "class", "robustness", "escapes", "false_calls", "latency"]
@@ -63,7 +62,7 @@ def score_checks(new: Gated, stored: Gated, tolerances: Tolerances) -> Iterator[
             if (before := figures.get(name)) is not None:
                 value = new.per_class.get(label, {}).get(name)
                 yield _at_least("class", f"{label} {name}", before, value, tolerances.per_class)
-    metric = main_metric_of(stored.task)
+    metric = stored.main_metric
     stressed = {(each.corruption, each.setting): each.metrics for each in new.robustness}
     for each in stored.robustness:
         metrics, before = stressed.get((each.corruption, each.setting)), each.metrics.get(metric)

@@ -1,18 +1,15 @@
 """The part of a `result.json` that the gate reads. A leaderboard entry's has it too."""
 
-import os
 from dataclasses import dataclass, field
 from pathlib import Path
 
 import msgspec
 
 from pcbbench.benchmark.environment import Environment
-from pcbbench.benchmark.result import FORMAT_VERSION, RESULT_FILE, Result, Stress, main_metric_of
+from pcbbench.benchmark.result import Result, Stress
 from pcbbench.core.problems import InputError
-from pcbbench.core.records import read_record
 from pcbbench.core.staging import PathLike
-from pcbbench.metrics.figures import Figures
-from pcbbench.recipes.parsing import Task
+from pcbbench.evaluation.scorecard import Scorecard, read_scorecard, result_file
 
 
 @dataclass(frozen=True)
@@ -26,27 +23,10 @@ class _Speed:
     threshold: float | None = None
 
 
-@dataclass(frozen=True)
-class _Calls:
-    score_threshold: float
-    overall: Figures
-
-
-@dataclass(frozen=True)
-class Gated:
-    model: str
-    task: Task
-    dataset: str
-    split: str
-    images: int
-    labels_hash: str
-    protocol: str
-    metrics: Figures
-    per_class: dict[str, Figures]
-    max_detections: int | None = None
+@dataclass(frozen=True, kw_only=True)
+class Gated(Scorecard):
     speed: _Speed | None = None
     environment: Environment | None = None
-    operating_point: _Calls | None = None
     robustness: list[Stress] = field(default_factory=list)
 
     @property
@@ -75,15 +55,8 @@ def open_result(source: PathLike | Result) -> tuple[Gated, Path | None]:
     if isinstance(source, Result):
         result, file = msgspec.json.decode(msgspec.json.encode(source), type=Gated), None
     else:
-        file = Path(source, RESULT_FILE) if os.path.isdir(source) else Path(source)
-        if not file.exists():
-            raise InputError(
-                f"{file}: there is no such file. Name a {RESULT_FILE} that `pcbbench run` wrote,"
-                " or the model's folder that holds it."
-            )
-        remedy = f"Name a {RESULT_FILE} as `pcbbench run` wrote it, or run that again."
-        result = read_record(file, Gated, FORMAT_VERSION, remedy)
-    metric = main_metric_of(result.task)
+        result, file = read_scorecard(source, Gated), result_file(source)
+    metric = result.main_metric
     score = result.metrics.get(metric)
     if score is None or not 0 <= score <= 1:  # such a result would pass, or let all others pass
         raise InputError(

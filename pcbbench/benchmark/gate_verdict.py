@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from pcbbench.benchmark.gate_checks import Check, Tolerances
 from pcbbench.report.tables import Column, Table, markdown_text
 from pcbbench.report.text import counted
+from pcbbench.report.wording import metric_name
 
 _SPECS = {"escapes": ",.0f", "false_calls": ",.0f", "latency": ",.2f"}
 
@@ -71,4 +72,13 @@ def _row(check: Check) -> list[str]:
     if value is not None:
         now = [f"{value:{spec}}", f"{value - check.stored:+z{spec}}"]
     outcome = "ok" if check.passed else "REGRESSED"
-    return [check.name, f"{check.stored:{spec}}", *now, f"{check.limit:{spec}}", outcome]
+    return [_title(check), f"{check.stored:{spec}}", *now, f"{check.limit:{spec}}", outcome]
+
+
+def _title(check: Check) -> str:
+    """Its name, with the metric spelt as in every other table."""
+    words = check.name.split(" ")
+    if check.kind in ("overall", "robustness", "class"):
+        place = -1 if check.kind == "class" else 0
+        words[place] = metric_name(words[place])
+    return " ".join(words)

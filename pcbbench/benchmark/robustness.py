@@ -3,10 +3,11 @@
 from collections.abc import Callable, Sequence
 
 from pcbbench.benchmark.corruptions import CORRUPTIONS, Corrupted
-from pcbbench.benchmark.result import Stress, main_metric_of
+from pcbbench.benchmark.result import Stress
 from pcbbench.core.checks import check_choice
 from pcbbench.core.dataset import Dataset
 from pcbbench.evaluation.results import Evaluation
+from pcbbench.evaluation.scorecard import main_metric_of
 from pcbbench.inference.predicted import predict_images
 from pcbbench.inference.predictor import Predictions, Predictor
 from pcbbench.inference.tiled import Tiled

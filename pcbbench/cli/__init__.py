@@ -49,12 +49,14 @@ class _Verbs(click.Group):
         return command
 
     def invoke(self, ctx: click.Context) -> Any:
-        from pcbbench.cli.output import show_faults
+        from pcbbench.cli.output import show, show_faults
 
         try:
             return super().invoke(ctx)
         except InputError as error:
             show_faults(error.faults)
+            for note in getattr(error, "__notes__", ()):
+                show(note, err=True)
         except BrokenPipeError:
             raise
         except OSError as error:
@@ -64,10 +66,13 @@ class _Verbs(click.Group):
         ctx.exit(2)
 
 
-@click.group(cls=_Verbs, context_settings={"help_option_names": ["-h", "--help"]})
+_SETTINGS = {"help_option_names": ["-h", "--help"], "token_normalize_func": str.lower}
+
+
+@click.group(cls=_Verbs, context_settings=_SETTINGS)
 @click.version_option(__version__, prog_name="pcbbench")
 def cli() -> None:
-    """Convert, check and score PCB defect datasets."""
+    """Convert and check PCB defect datasets, and train, score and rank models on them."""
 
 
 def main() -> None:

@@ -3,11 +3,11 @@
 from collections import Counter
 from collections.abc import Iterator, Sequence
 from pathlib import Path
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, Any
 
 import click
 
-from pcbbench.cli.options import board_option, from_option, json_option
+from pcbbench.cli.options import board_option, json_option, reading_options
 from pcbbench.cli.output import render_problem, show, show_json, show_problems, table
 from pcbbench.cli.reporting import Outputs, report_options
 from pcbbench.core.problems import InputError
@@ -23,21 +23,22 @@ _ROWS_SHOWN = 10
 @click.command()
 @click.argument("dataset")
 @board_option
-@from_option
+@reading_options
 @json_option
 @report_options
-def check(
-    dataset: str, board: str | None, from_format: str | None, as_json: bool, outputs: Outputs
-) -> None:
-    """Find label problems and leaks between splits; exit 1 if there are any."""
+def check(dataset: str, as_json: bool, outputs: Outputs, **options: Any) -> None:
+    """Find label problems, and leaks between splits.
+
+    The exit code is 1 if there are any.
+    """
     from pcbbench.curation.check import check
 
     if outputs.wanted:
         from pcbbench.report.check_page import check_report
 
-        findings = outputs.write(check_report(dataset, board=board, format=from_format))
+        findings = outputs.write(check_report(dataset, **options))
     else:
-        findings = check(dataset, board=board, format=from_format)
+        findings = check(dataset, **options)
     if as_json:
         show_json(findings)
     else:
@@ -50,16 +51,11 @@ def check(
 @click.argument("dataset")
 @click.option("--split", metavar="NAME", help="The split to describe. [default: all together]")
 @click.option("--figure", metavar="FILE", help="Also draw a .png, .svg or .pdf figure.")
-@from_option
+@reading_options
 @json_option
 @report_options
 def stats(
-    dataset: str,
-    split: str | None,
-    figure: str | None,
-    from_format: str | None,
-    as_json: bool,
-    outputs: Outputs,
+    dataset: str, figure: str | None, as_json: bool, outputs: Outputs, **options: Any
 ) -> None:
     """Count objects by class, place, size and image."""
     from pcbbench.core.staging import check_output
@@ -70,7 +66,7 @@ def stats(
     from pcbbench.report.stats_charts import stats_figure
     from pcbbench.report.tables import format_of
 
-    data = load(dataset, split=split, format=from_format)
+    data = load(dataset, **options)
     if figure is not None:
         format_of(figure, FIGURE_FORMATS, "figure")
         check_output(figure, outputs.overwrite, input_places(data, figure))
@@ -104,7 +100,10 @@ def _finding_sections(findings: "Findings") -> Iterator[str]:
     if findings.skipped:
         yield "\n".join(f"skipped: {fault}" for fault in findings.skipped)
     if findings.duplicates:
-        yield "Copies within a split, which do not fail the check:\n" + _pairs(findings.duplicates)
+        yield (
+            f"Copies within a split, which do not fail the check: {_kinds(findings.duplicates)}."
+            " --json and --report list them."
+        )
     if findings.leaks:
         yield "Leaks between splits:\n" + _pairs(findings.leaks)
         yield "\n".join(
@@ -113,30 +112,40 @@ def _finding_sections(findings: "Findings") -> Iterator[str]:
         )
     if findings.shared_boards:
         rows = [
-            [shared.board, *(shared.images.get(split, 0) for split in findings.splits)]
-            for shared in findings.shared_boards
+            [each.board, *(each.images.get(split, 0) for split in findings.splits)]
+            for each in findings.shared_boards
         ]
         boards = table(["board", *findings.splits], rows[:_ROWS_SHOWN])
         yield f"Boards in more than one split:\n{boards}{_more(rows)}"
     faults = sum(each.count for each in findings.problems if each.level != "note")
+    shared = findings.leaks or findings.shared_boards
     unseen = sum(each.count for each in findings.problems if each.kind == "not-compared")
-    cure = " `pcbbench split` makes splits without them."
     yield (
         f"{'Passed' if findings.passed else 'Failed'}. Problems: {faults:,}. Leaking pairs:"
         f" {len(findings.leaks):,}. Shared boards: {len(findings.shared_boards):,}."
         + (f" Images not searched for leaks: {unseen:,}." if unseen else "")
-        + (cure if findings.leaks or findings.shared_boards else "")
+        + (
+            "\n`pcbbench convert` writes a repaired copy; --help lists its remedies."
+            if faults
+            else ""
+        )
+        + ("\n`pcbbench split` makes splits that share no board or picture." if shared else "")
     )
 
 
 def _pairs(pairs: Sequence["Pair"]) -> str:
-    kinds = Counter(pair.kind for pair in pairs).most_common()
-    closest = sorted(pairs, key=lambda pair: (pair.kind != "identical", -pair.similarity))
+    from pcbbench.curation.check import closest_first
+
     rows: list[Sequence[object]] = []
-    for pair in closest[:_ROWS_SHOWN]:  # two long names do not fit on one line
+    for pair in closest_first(pairs)[:_ROWS_SHOWN]:  # two long names do not fit on one line
         rows += [(pair.images[0], pair.kind, pair.similarity), (f"  {pair.images[1]}", "", "")]
-    counts = ", ".join(f"{count:,} {kind}" for kind, count in kinds)
-    return f"{counts}\n{table(['image and its match', 'kind', 'similarity'], rows)}{_more(pairs)}"
+    header = ["image and its match", "kind", "similarity"]
+    return f"{_kinds(pairs)}\n{table(header, rows)}{_more(pairs)}"
+
+
+def _kinds(pairs: Sequence["Pair"]) -> str:
+    kinds = Counter(pair.kind for pair in pairs).most_common()
+    return ", ".join(f"{count:,} {kind}" for kind, count in kinds)
 
 
 def _more(items: Sequence[object]) -> str:
@@ -157,14 +166,8 @@ def _stats_sections(stats: "Stats") -> Iterator[str]:
         yield f"Background is {stats.background_share:.4%} of the pixels" + (
             f", and {stats.ignored_share:.4%} are ignored." if stats.ignored_share else "."
         )
-    if stats.centres and stats.sizes:
-        spreads = {
-            "centre x": stats.centres.x,
-            "centre y": stats.centres.y,
-            "width": stats.sizes.x,
-            "height": stats.sizes.y,
-        }
-        header = ["share of the image", *stats.centres.x]
+    if spreads := stats.percentiles():
+        header = ["share of the image", *spreads["width"]]
         yield table(header, ([name, *values.values()] for name, values in spreads.items()))
     yield table(["instances", "images"], _binned(stats.instances_per_image))
     yield table(["classes", "images"], _binned(stats.classes_per_image))

@@ -3,11 +3,12 @@
 import sys
 from collections.abc import Iterator
 from contextlib import contextmanager
+from typing import Any
 
 import click
 
 from pcbbench.augmentation import presets
-from pcbbench.cli.options import from_option, json_option, overwrite_option, to_option
+from pcbbench.cli.options import json_option, overwrite_option, reading_options, to_option
 from pcbbench.cli.output import show, show_json, show_problems, table
 
 
@@ -27,39 +28,16 @@ from pcbbench.cli.output import show, show_json, show_problems, table
 @click.option("--seed", default=0, show_default=True, help="The same seed gives the same copies.")
 @click.option("--sheet", metavar="FILE", help="Draw a contact sheet, as a .png or .jpg file.")
 @to_option
-@from_option
+@reading_options
 @overwrite_option
 @json_option
-def augment(
-    dataset: str,
-    out: str,
-    preset: str,
-    copies: int,
-    size: int | None,
-    fill: int | None,
-    seed: int,
-    sheet: str | None,
-    to: str | None,
-    from_format: str | None,
-    overwrite: bool,
-    as_json: bool,
-) -> None:
+def augment(preset: str, size: int | None, fill: int | None, as_json: bool, **options: Any) -> None:
     """Add augmented copies to the training split."""
     from pcbbench.curation.augment import augment
 
     changes = {name: value for name, value in [("size", size), ("fill", fill)] if value is not None}
     with _without_torch():
-        done = augment(
-            dataset,
-            out,
-            preset=presets.preset(preset, **changes) if changes else preset,
-            copies=copies,
-            seed=seed,
-            to=to,
-            sheet=sheet,
-            overwrite=overwrite,
-            format=from_format,
-        )
+        done = augment(preset=presets.preset(preset, **changes) if changes else preset, **options)
     show_problems(done.problems)
     if as_json:
         show_json(done)
@@ -68,7 +46,7 @@ def augment(
     rows = [(split, n - added.get(split, 0), n) for split, n in done.images.items()]
     show(table(["split", "images before", "images after"], rows))
     show(f"\nThe copies kept {done.objects:,} objects and lost {done.objects_lost:,}.")
-    show(f"Wrote {done.folder} as {done.format}" + (f", and {sheet}." if sheet else "."))
+    show(f"Wrote {done.folder} as {done.format}" + (f", and {done.sheet}." if done.sheet else "."))
 
 
 class _NoTorch:

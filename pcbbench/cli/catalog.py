@@ -37,15 +37,16 @@ def list_catalog(as_json: bool) -> None:
 @overwrite_option
 @json_option
 def prepare(
-    name: str, source: str | None, from_format: str | None, overwrite: bool, as_json: bool
+    name: str, source: str | None, format: str | None, overwrite: bool, as_json: bool
 ) -> None:
-    """Check, split and store a published dataset, for use by its name.
+    """Check, split and store a published dataset.
 
-    NAME is a dataset that `pcbbench list` shows, or the path of a .toml recipe.
+    NAME is a dataset that `pcbbench list` shows, or the path of a .toml recipe. Other commands then
+    take that name for a DATASET.
     """
     from pcbbench.datasets.prepare import prepare
 
-    prepared = prepare(name, source, format=from_format, overwrite=overwrite)
+    prepared = prepare(name, source, format=format, overwrite=overwrite)
     show_problems(prepared.problems)
     if as_json:
         show_json(prepared)

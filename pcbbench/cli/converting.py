@@ -5,13 +5,14 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from pcbbench.cli.options import (
-    class_list,
-    from_option,
+    FORMATS,
     images_option,
     json_option,
     overwrite_option,
+    reading_options,
+    word,
 )
-from pcbbench.cli.output import show, show_json, show_problems, table
+from pcbbench.cli.output import show, show_json, show_problems, show_skipped, table
 
 if TYPE_CHECKING:
     from pcbbench.datasets.convert import Conversion
@@ -20,38 +21,21 @@ if TYPE_CHECKING:
 @click.command()
 @click.argument("dataset")
 @click.argument("out")
-@click.option(
-    "--to",
-    required=True,
-    metavar="FORMAT",
-    help="voc, yolo, coco, masks, labelme, cvat or deeppcb.",
-)
-@from_option
+@click.option("--to", required=True, type=word, metavar="FORMAT", help=f"{FORMATS}.")
 @images_option
-@click.option(
-    "--classes", metavar="A,B,...|FILE", help="The class list, in order. It names bare ids too."
-)
+@reading_options
 @click.option(
     "--rename", multiple=True, metavar="OLD=NEW", help="Rename a class, or merge two. Repeatable."
 )
 @click.option("--drop", multiple=True, metavar="NAME", help="Leave a class out. Repeatable.")
-@click.option("--one-based", is_flag=True, help="VOC boxes count from 1: subtract it.")
-@click.option(
-    "--threshold", type=int, metavar="LEVEL", help="Read masks as one class, from this grey up."
-)
+@click.option("--drop-repeats", is_flag=True, help="Keep one of objects that are labelled twice.")
 @click.option("--polygons", is_flag=True, help="Write masks as polygons, not as RLE.")
 @click.option("--boxes", is_flag=True, help="Write only boxes, with no outlines or masks.")
-@click.option("--skip-bad", is_flag=True, help="Pass over bad files, and list them.")
+@click.option("--skip-bad", is_flag=True, help="Pass over bad labels and images, and list them.")
 @overwrite_option
 @json_option
 def convert(
-    from_format: str | None,
-    classes: str | None,
-    rename: tuple[str, ...],
-    polygons: bool,
-    boxes: bool,
-    as_json: bool,
-    **options: Any,
+    rename: tuple[str, ...], polygons: bool, boxes: bool, as_json: bool, **options: Any
 ) -> None:
     """Convert DATASET to another format, in the folder OUT."""
     from pcbbench.datasets.convert import convert
@@ -59,15 +43,12 @@ def convert(
     if polygons and boxes:
         raise click.UsageError("Choose one of --polygons and --boxes.")
     report = convert(
-        format=from_format,
-        classes=class_list(classes),
         rename=_renames(rename),
         shapes="polygons" if polygons else "boxes" if boxes else "keep",
         **options,
     )
     show_problems(report.problems)
-    for fault in report.skipped:
-        show(f"skipped: {fault}", err=True)
+    show_skipped(report.skipped)
     if as_json:
         show_json(report)
     else:

@@ -14,7 +14,7 @@ from pcbbench.report.wording import metric_name
 @overwrite_option
 @json_option
 def demo(out: str | None, overwrite: bool, as_json: bool) -> None:
-    """Convert, predict, score and report on synthetic boards, offline."""
+    """Try the whole job on synthetic boards, offline."""
     from pcbbench.benchmark.demo import demo
     from pcbbench.benchmark.run_report import REPORT_FILE
 

@@ -1,27 +1,27 @@
-"""`speed` and `export`, and the options that choose how a network runs."""
+"""`speed` and `export`."""
 
+import sys
+from contextlib import redirect_stdout
 from typing import TYPE_CHECKING, Any
 
 import click
 
-from pcbbench.cli.options import from_option, json_option, overwrite_option, split_option
+from pcbbench.cli.model_options import (
+    runtime_options,
+    score_threshold_option,
+)
+from pcbbench.cli.options import (
+    from_option,
+    json_option,
+    overwrite_option,
+    split_option,
+)
 from pcbbench.cli.output import show, show_json, show_problems, table
-from pcbbench.inference.runtimes import RUNTIMES
+from pcbbench.report.wording import metric_name
 
 if TYPE_CHECKING:
     from pcbbench.core.dataset import Dataset
     from pcbbench.inference.speed import ModelSpeed
-
-runtime_option = click.option(
-    "--runtime",
-    type=click.Choice(["auto", *RUNTIMES], case_sensitive=False),
-    default="auto",
-    show_default=True,
-    help="eager is the plain fp32 model; auto is the fastest installed that keeps its accuracy.",
-)
-device_option = click.option(
-    "--device", default="auto", show_default=True, help="cpu, cuda, cuda:N or mps."
-)
 
 
 @click.command()
@@ -30,15 +30,14 @@ device_option = click.option(
 @click.option("--on", metavar="DATASET", help="The same as DATASET. [default: synthetic boards]")
 @split_option
 @from_option
-@runtime_option
-@device_option
+@runtime_options
 @click.option(
     "--size",
     type=int,
     help="The side of synthetic boards and of an untrained network's input."
     " [default: 640, or 512 for an untrained segmenter]",
 )
-@click.option("--threshold", default=0.25, show_default=True, help="A kept box's lowest score.")
+@score_threshold_option("Keep boxes from this score.", "0.25", "--threshold")
 @click.option("--samples", default=100, show_default=True, help="The images to time.")
 @click.option("--seconds", default=10.0, show_default=True, help="Stop sampling after this long.")
 @click.option(
@@ -49,11 +48,12 @@ def speed(
     model: str,
     dataset: str | None,
     on: str | None,
-    from_format: str | None,
+    format: str | None,
+    score_threshold: float | None,
     as_json: bool,
     **options: Any,
 ) -> None:
-    """Time a model, one image at a time, from decoded pixels to final predictions.
+    """Time a model, from decoded pixels to final predictions.
 
     MODEL is anything that `predict` takes, or a baseline's name for its untrained network.
     """
@@ -61,7 +61,10 @@ def speed(
 
     if dataset and on:
         raise click.UsageError("Name one dataset, with or without --on.")
-    measured = speed(model, _load(dataset or on, from_format), **options)
+    if score_threshold is not None:
+        options["threshold"] = score_threshold
+    with redirect_stdout(sys.stderr):  # a user's model may print
+        measured = speed(model, _load(dataset or on, format), **options)
     if as_json:
         show_json(measured)
     else:
@@ -70,12 +73,17 @@ def speed(
 
 @click.command()
 @click.argument("model")
-@click.option("--out", metavar="PATH", help="[default: NAME.onnx, or the folder NAME-openvino]")
+@click.option(
+    "--out",
+    metavar="PATH",
+    help="Where to write. [default: NAME.onnx, or the folder NAME-openvino]",
+)
 @click.option(
     "--format",
     "--to",
-    type=click.Choice(["onnx", "openvino"], case_sensitive=False),
-    help="[default: onnx, or openvino for --int8 or an --out without .onnx]",
+    "to",
+    type=click.Choice(["onnx", "openvino"]),
+    help="The export's format. [default: onnx, or openvino for --int8 or an --out without .onnx]",
 )
 @click.option("--int8", is_flag=True, help="Quantise, calibrating on the train split of --on.")
 @click.option("--on", metavar="DATASET", help="Images for the check. [default: synthetic boards]")
@@ -86,15 +94,16 @@ def speed(
 @overwrite_option
 @json_option
 def export(
-    model: str, on: str | None, from_format: str | None, as_json: bool, **options: Any
+    model: str, to: str | None, on: str | None, format: str | None, as_json: bool, **options: Any
 ) -> None:
-    """Write a trained model as ONNX or OpenVINO, if it still gives the source's output.
+    """Write a trained model as ONNX or OpenVINO.
 
-    MODEL is a folder or weights file from `train`.
+    MODEL is a folder or weights file from `train`. If the export does not give its source's output,
+    nothing is written and the exit code is 1.
     """
     from pcbbench.inference.export import export
 
-    done = export(model, dataset=_load(on, from_format), **options)
+    done = export(model, format=to, dataset=_load(on, format), **options)
     check = done.check
     if as_json:
         show_json(done)
@@ -102,23 +111,24 @@ def export(
         show(f"Largest relative error of an output: {check.difference:.1e} (limit {check.limit})")
     else:
         show(
-            f"{check.measure} on {check.images} images of {check.split}: {check.source_score:.4f}"
-            f" in fp32, {check.source_score - check.difference:.4f} in {done.precision}"
+            f"{metric_name(check.measure)} on {check.images} images of {check.split}:"
+            f" {check.source_score:.4f} in fp32, {check.source_score - check.difference:.4f} in"
+            f" {done.precision}"
         )
     if done.out is None:
         remedy = "Raise --max-drop to accept that, or leave out --int8."
         show(f"Not written: it is too far from its source. {remedy * options['int8']}", err=True)
         raise click.exceptions.Exit(1)
     if not as_json:
-        show(f"Wrote {done.model} in {done.precision}. Use it as {done.format}:{done.out}")
+        show(f"Wrote {done.out} in {done.precision}. Use it as {done.format}:{done.out}")
 
 
-def _load(dataset: str | None, from_format: str | None) -> "Dataset | None":
+def _load(dataset: str | None, format: str | None) -> "Dataset | None":
     from pcbbench.inference.plain_images import open_images
 
     if dataset is None:
         return None
-    loaded = open_images(dataset, from_format)
+    loaded = open_images(dataset, format)
     show_problems(loaded.problems)
     return loaded
 
@@ -136,7 +146,7 @@ def _render_speed(speed: "ModelSpeed") -> str:
         "Precision": speed.precision,
         "Image": size(speed.image_size),
         "Input": size(speed.input_size),
-        "Threshold": speed.threshold,
+        "Score threshold": speed.threshold,
         "Parameters": speed.parameters and f"{speed.parameters:,}",
         "GFLOPs": speed.gflops,
         **{f"Peak memory, {where}": f"{mb:,} MB" for where, mb in speed.peak_memory_mb.items()},

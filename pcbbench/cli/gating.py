@@ -4,7 +4,7 @@ from typing import Any
 
 import click
 
-from pcbbench.cli.options import json_option, overwrite_option
+from pcbbench.cli.options import json_option, overwrite_option, share
 from pcbbench.cli.output import show, show_json, table
 
 
@@ -15,10 +15,12 @@ from pcbbench.cli.output import show, show_json, table
 @click.option("--per-class", type=float, help="The drop allowed in a class's. [default: 0.02]")
 @click.option("--escapes", type=int, help="More escaped defects allowed. [default: 0]")
 @click.option("--false-calls", type=float, help="More allowed per image. [default: 0.05]")
-@click.option("--latency", type=float, help="The rise allowed, as a share. [default: 0.25]")
+@click.option(
+    "--latency", type=share, metavar="SHARE", help="The rise allowed, as a share. [default: 0.25]"
+)
 @click.option(
     "--speed",
-    type=click.Choice(["auto", "require", "skip"], case_sensitive=False),
+    type=click.Choice(["auto", "require", "skip"]),
     help="auto compares latency only on like hardware and runtime, and require refuses unlike."
     " [default: auto]",
 )
@@ -26,9 +28,10 @@ from pcbbench.cli.output import show, show_json, table
 @overwrite_option
 @json_option
 def gate(result: str, against: str, as_json: bool, **options: Any) -> None:
-    """Exit with 1 if a result is worse than a stored one.
+    """Test whether a result is worse than a stored one.
 
-    RESULT is a result.json from `run`, or its folder. Scores are on a scale of 0 to 1.
+    RESULT is a file from `run` or `eval --result`, or its folder. Scores are on a scale of 0 to 1.
+    The exit code is 1 if it is worse.
     """
     from pcbbench.benchmark.gate import gate
 

@@ -9,10 +9,16 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from pcbbench.cli.deploying import device_option, runtime_option
-from pcbbench.cli.options import from_option, json_option, overwrite_option, split_option
+from pcbbench.cli.model_options import (
+    PROTOCOLS,
+    key_options,
+    protocol_option,
+    runtime_options,
+    tile_options,
+)
+from pcbbench.cli.options import from_option, json_option, overwrite_option, split_option, word
 from pcbbench.cli.output import show, show_faults, show_json, show_problems
-from pcbbench.cli.running import overlap_option, tile_option
+from pcbbench.report.wording import metric_name
 
 if TYPE_CHECKING:
     from pcbbench.leaderboard.submit import Submitted
@@ -45,17 +51,14 @@ _leaderboards_argument = click.argument("leaderboards", metavar="[LEADERBOARD]..
 @click.option(
     "--include-weights", is_flag=True, help="Store a trained model in fp16, to be reproduced."
 )
-@runtime_option
-@device_option
-@tile_option
-@overlap_option
-@click.option("--class-offset", type=int, metavar="N", help="As for `eval`.")
-@click.option("--image-key", type=click.Choice(["id", "name"]), help="As for `eval`.")
+@tile_options
+@runtime_options
+@key_options
 @_dataset_option
 @overwrite_option
 @json_option
 def submit(source: str, leaderboard: str, as_json: bool, **options: Any) -> None:
-    """Score predictions and pack them as a leaderboard's entry. Nothing is sent.
+    """Score and pack a leaderboard's entry. Nothing is sent.
 
     SOURCE is a model's folder from `run`; or a model, such as a folder from `train`, which is run
     now; or any predictions that `eval` reads. Predictions also need --name, --training-data,
@@ -81,20 +84,21 @@ def leaderboard() -> None:
 @click.argument("dataset")
 @click.argument("out")
 @split_option
+@protocol_option(PROTOCOLS.replace(" coco-masks,", ""))
 @click.option(
-    "--protocol",
-    metavar="NAME",
-    help="coco, voc07, voc12, yolov5, deeppcb or semantic. [default: coco, or semantic for masks]",
+    "--metric", type=word, metavar="NAME", help="What entries are ranked by. [default: map or miou]"
 )
-@click.option("--metric", metavar="NAME", help="What entries are ranked by. [default: map or miou]")
 @click.option("--summary", help="One line for the top of the page.")
 @from_option
 @json_option
-def create(dataset: str, out: str, from_format: str | None, as_json: bool, **options: Any) -> None:
-    """Make a private leaderboard for DATASET in the new folder OUT, such as line3-v1."""
+def create(dataset: str, out: str, as_json: bool, **options: Any) -> None:
+    """Make a private leaderboard for DATASET.
+
+    OUT is a new folder, whose name is the leaderboard's, such as line3-v1.
+    """
     from pcbbench.leaderboard.create import create_leaderboard
 
-    made = create_leaderboard(dataset, out, format=from_format, **options)
+    made = create_leaderboard(dataset, out, **options)
     rules, folder = made.rules, _typed(made.folder)
     if as_json:
         show_json({"name": made.name, "folder": str(made.folder), "benchmark": rules})
@@ -113,7 +117,7 @@ def verify(leaderboards: tuple[str, ...], as_json: bool, **options: Any) -> None
     """Score every entry again from its predictions.
 
     LEADERBOARD is a name, a folder or one entry's folder; by default, all in ./leaderboards.
-    Exits with 1 if an entry is rejected, or else with 2 if one could not be checked.
+    The exit code is 1 if an entry is rejected, or else 2 if one could not be checked.
     """
     from pcbbench.leaderboard.verify import verify_leaderboard
 
@@ -129,12 +133,12 @@ def verify(leaderboards: tuple[str, ...], as_json: bool, **options: Any) -> None
 
 @leaderboard.command()
 @_leaderboards_argument
-@click.option("--check", is_flag=True, help="Write nothing, and exit with 1 if a file is stale.")
+@click.option("--check", is_flag=True, help="Write nothing; the exit code is 1 if a file is stale.")
 @_reproduce_option
 @_dataset_option
 @json_option
 def build(leaderboards: tuple[str, ...], as_json: bool, check: bool, **options: Any) -> None:
-    """Verify the entries, then write each leaderboard's README, CSV and page.
+    """Verify the entries, then write the README, CSV and page.
 
     LEADERBOARD is a name or a folder; by default, all in ./leaderboards.
     """
@@ -157,7 +161,9 @@ def build(leaderboards: tuple[str, ...], as_json: bool, check: bool, **options: 
 
 def _show_submitted(done: "Submitted", with_weights: bool, dataset: str | None) -> None:
     board, entry = done.leaderboard, done.entry
-    scores = ", ".join(f"{name} {entry.metrics[name] or 0:.4f}" for name in board.rules.headlines)
+    scores = ", ".join(
+        f"{metric_name(name)} {entry.metrics[name] or 0:.4f}" for name in board.rules.headlines
+    )
     show(f"{entry.model} on {board.name}: {scores}\nEntry: {done.folder}\n")
     options = " --reproduce" * with_weights + (f" --dataset {_typed(dataset)}" if dataset else "")
     if not board.public:

@@ -20,7 +20,16 @@ def show_json(result: object) -> None:
     """Print dataclasses, structs or plain values as JSON. NaN becomes null."""
     import msgspec
 
-    click.echo(msgspec.json.format(msgspec.json.encode(result)))
+    click.echo(msgspec.json.format(msgspec.json.encode(_encodable(msgspec.to_builtins(result)))))
+
+
+def _encodable(value: object) -> object:
+    """JSON cannot hold the bytes of a path that is not UTF-8, so they are spelled out."""
+    if isinstance(value, dict):
+        return {_encodable(key): _encodable(own) for key, own in value.items()}
+    if isinstance(value, list | tuple):
+        return list(map(_encodable, value))
+    return value.encode(errors="backslashreplace").decode() if isinstance(value, str) else value
 
 
 def show_problems(problems: Iterable[Problem]) -> None:
@@ -37,6 +46,11 @@ def render_problem(problem: Problem, brief: bool = False) -> str:
 def show_faults(faults: Iterable[str]) -> None:
     for fault in faults:
         show(f"error: {fault}", err=True)
+
+
+def show_skipped(faults: Iterable[str]) -> None:
+    for fault in faults:
+        show(f"skipped: {fault}", err=True)
 
 
 def table(header: Sequence[str], rows: Iterable[Sequence[object]]) -> str:

@@ -46,6 +46,12 @@ class Outputs:
             if self.folder is not None and Path(self.folder).resolve().is_relative_to(page):
                 raise InputError(f"{self.page}: --export has the same name. Change one of them.")
 
+    def keep_clear_of(self, file: str | None) -> None:
+        """Refuse to put the report where the command writes `file`."""
+        for place in filter(None, [self.page, self.folder] if file else []):
+            if Path(place).resolve().is_relative_to(Path(file or "").resolve()):
+                raise InputError(f"{file}: two outputs have this name. Change one of them.")
+
     def write(self, report: "Report[R]") -> R:
         """Write what was asked for, and give the report's result."""
         if self.folder is not None:

@@ -6,16 +6,33 @@ from dataclasses import replace
 from typing import TYPE_CHECKING
 
 from pcbbench.cli.output import table
+from pcbbench.report.text import counted
+from pcbbench.report.wording import chosen_line, metric_name
 
 if TYPE_CHECKING:
     from pcbbench.benchmark.result import Result
     from pcbbench.benchmark.run import Run
     from pcbbench.inference.tile_layout import Tiling
 
-_HEADLINES = {
-    "detection": {"map": "mAP", "map50": "mAP50"},
-    "segmentation": {"miou": "mIoU", "mpa": "mPA"},
-}
+_HEADLINES = {"detection": ("map", "map50"), "segmentation": ("miou", "mpa")}
+_IMAGES_SHOWN = 10
+
+
+def render_calls(
+    score_threshold: float | None, defects: dict[str, int], per_image: dict[str, int]
+) -> str:
+    called = sorted(((name, n) for name, n in per_image.items() if n), key=lambda row: -row[1])
+    least = "" if score_threshold is None else f" from a score of {score_threshold:g}"
+    parts = [
+        f"{counted(sum(defects.values()), 'call')}{least}, in {len(called):,} of"
+        f" {counted(len(per_image), 'image')}",
+        table(["class", "found"], defects.items()),
+    ]
+    if called and len(per_image) > 1:
+        rest = len(called) - _IMAGES_SHOWN
+        more = f"\n... and {rest:,} more, which --json lists." * (rest > 0)
+        parts.append(table(["image", "found"], called[:_IMAGES_SHOWN]) + more)
+    return "\n\n".join(parts)
 
 
 def render_run(done: "Run") -> str:
@@ -23,8 +40,8 @@ def render_run(done: "Run") -> str:
 
 
 def _lines(done: "Run") -> Iterator[str]:
-    from pcbbench.benchmark.result import RESULT_FILE
     from pcbbench.cli.score_tables import render_evaluation
+    from pcbbench.evaluation.scorecard import RESULT_FILE
 
     result, speed = done.result, done.result.speed
     yield f"{result.model} on {result.dataset}"
@@ -36,7 +53,8 @@ def _lines(done: "Run") -> Iterator[str]:
     if point := result.operating_point:
         own = point.overall
         yield (
-            f"From a score of {point.score_threshold:g}: {own['escapes']:,} of {own['objects']:,}"
+            f"From a score of {point.score_threshold:g}{chosen_line(point)}:"
+            f" {own['escapes']:,} of {own['objects']:,}"
             f" defects escape, with {own['false_calls']:,} false calls"
         )
     if result.tiling:
@@ -49,7 +67,7 @@ def _lines(done: "Run") -> Iterator[str]:
 
 
 def render_tiling(tiling: "Tiling") -> str:
-    boards = f"{tiling.boards:,} board{'s' * (tiling.boards > 1)}"
+    boards = counted(tiling.boards, "board")
     other = "" if tiling.reason == "as asked" else " Change this with --tile SIZE or --tile off."
     return (
         f"Cut {boards} into {tiling.tiles:,} tiles of {tiling.size:,} px that share"
@@ -58,7 +76,7 @@ def render_tiling(tiling: "Tiling") -> str:
     )
 
 
-def render_side_by_side(runs: Sequence["Run"], dataset: str) -> str:
+def render_side_by_side(runs: Sequence["Run"], dataset: str, format: str | None) -> str:
     """A table for each task, best first."""
     sections = []
     for task, headlines in _HEADLINES.items():
@@ -72,20 +90,21 @@ def render_side_by_side(runs: Sequence["Run"], dataset: str) -> str:
         if len(alike) > 1 and (best := alike[0].result).resampling:
             files = [str(each.folder / each.result.predictions) for each in alike[:2]]
             command = shlex.join(["pcbbench", "compare", dataset, *files, "--split", best.split])
+            command += f" --from {format}" if format else ""
             command += f" --max-detections {cap}" if (cap := _unusual_cap(best)) else ""
             sections.append(f"To test whether the first two differ:\n  {command}")
     return "\n\n".join(sections)
 
 
-def _row(result: "Result", headlines: dict[str, str]) -> dict[str, object]:
-    (main, main_label), (second, second_label) = headlines.items()
+def _row(result: "Result", headlines: tuple[str, str]) -> dict[str, object]:
+    main, second = headlines
     ends, point = result.intervals.get(main), result.operating_point
     drops = [stress.drop for stress in result.robustness if stress.drop is not None]
     return {
         "model": result.model,
-        main_label: result.metrics[main],
+        metric_name(main): result.metrics[main],
         "95% interval": f"{ends[0]:.3f} to {ends[1]:.3f}" if ends else "",
-        second_label: result.metrics[second],
+        metric_name(second): result.metrics[second],
         "escapes": point.overall["escapes"] if point else "",
         "false calls": point.overall["false_calls"] if point else "",
         "worst drop": max(drops, default=""),
@@ -97,13 +116,13 @@ def _row(result: "Result", headlines: dict[str, str]) -> dict[str, object]:
 
 def _robustness(result: "Result") -> str:
     headlines, point = _HEADLINES[result.task], result.operating_point
-    main = headlines[result.main_metric]
+    main = metric_name(result.main_metric)
     counts = [point.overall["escapes"], point.overall["false_calls"]] if point else []
     rows: list[list[object]] = [["none", "", *(result.metrics[k] for k in headlines), "", *counts]]
     for own in result.robustness:
         scores = [*(own.metrics[key] for key in headlines), own.drop]
         rows.append([own.corruption, own.setting, *scores, own.escapes, own.false_calls])
-    header = ["corruption", "setting", *headlines.values(), f"drop in {main}"]
+    header = ["corruption", "setting", *map(metric_name, headlines), f"drop in {main}"]
     header += ["escapes", "false calls"] * bool(point)
     return table(header, (row[: len(header)] for row in rows))
 

@@ -4,7 +4,13 @@ from collections.abc import Iterator, Mapping
 from typing import TYPE_CHECKING
 
 from pcbbench.cli.output import table
-from pcbbench.report.wording import SIDE_BY_SIDE, metric_name, protocol_line, resampling_line
+from pcbbench.report.wording import (
+    SIDE_BY_SIDE,
+    chosen_line,
+    metric_name,
+    protocol_line,
+    resampling_line,
+)
 
 if TYPE_CHECKING:
     from pcbbench.evaluation.results import Comparison, Evaluation, OperatingPoint
@@ -14,7 +20,7 @@ def render_evaluation(evaluation: "Evaluation") -> str:
     return "\n\n".join(_sections(evaluation))
 
 
-def render_comparison(comparison: "Comparison") -> str:
+def render_comparison(comparison: "Comparison", a: str, b: str) -> str:
     rows = [
         [metric_name(name), own.a, own.b, own.difference, _span(own.interval), own.p_value]
         for name, own in comparison.metrics.items()
@@ -23,7 +29,7 @@ def render_comparison(comparison: "Comparison") -> str:
     verdict = f"{better.upper()} is better" if better else "Neither is shown to be better"
     return "\n\n".join(
         [
-            protocol_line(comparison),
+            f"{protocol_line(comparison)}\nA: {a}\nB: {b}",
             table(["metric", "A", "B", "A - B", "95% interval", "p"], rows),
             f"{verdict} in {metric}. {resampling_line(comparison.resampling)}",
         ]
@@ -59,9 +65,7 @@ def _sections(evaluation: "Evaluation") -> Iterator[str]:
 
 
 def _point(point: "OperatingPoint") -> Iterator[str]:
-    chosen = f", chosen on {point.chosen_on} for an escape rate of at most {point.escape_limit}"
-    chosen *= bool(point.chosen_on)
-    yield f"At IoU {point.iou} and scores from {point.score_threshold}{chosen}:"
+    yield f"At IoU {point.iou} and scores from {point.score_threshold:g}{chosen_line(point)}:"
     yield _grid("class", point.per_class)
     yield _grid("size", point.per_size)
     yield table(

@@ -1,78 +1,55 @@
 """The `eval` and `compare` commands."""
 
-from collections.abc import Callable
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import click
 
-from pcbbench.cli.options import class_list, from_option, json_option, split_option
+from pcbbench.cli.model_options import (
+    PROTOCOLS,
+    escape_limit_options,
+    key_options,
+    max_detections_option,
+    protocol_option,
+    score_threshold_option,
+)
+from pcbbench.cli.options import (
+    json_option,
+    reading_options,
+    split_option,
+    together,
+)
 from pcbbench.cli.output import show, show_json, show_problems
 from pcbbench.cli.reporting import Outputs, report_options
 from pcbbench.core.problems import InputError
 
-_PROTOCOLS = "coco, coco-masks, voc07, voc12, yolov5, deeppcb or semantic"
-_SHARED = [
+if TYPE_CHECKING:
+    from pcbbench.evaluation.scoring import Scored
+
+_shared_options = together(
     split_option,
-    click.option(
-        "--max-detections", type=int, metavar="N", help="The cap. [default: the protocol's]"
-    ),
-    click.option(
-        "--class-offset", type=int, metavar="N", help="Add this to the predictions' class ids."
-    ),
-    click.option(
-        "--image-key",
-        type=click.Choice(["id", "name"]),
-        help="Whether COCO results mean images by id or by file name. [default: detected]",
-    ),
+    max_detections_option(),
+    key_options,
     click.option(
         "--resample-by",
         type=click.Choice(["image", "board"]),
         help="The bootstrap's unit. [default: board if 20 or more are known, else image]",
     ),
     click.option("--seed", default=0, show_default=True, help="The bootstrap's seed."),
-    from_option,
-    click.option("--classes", metavar="A,B,...|FILE", help="The dataset's class list, in order."),
-    click.option("--one-based", is_flag=True, help="VOC boxes count from 1: subtract it."),
-    click.option(
-        "--threshold", type=int, help="Read the dataset's masks as one class, from this grey level."
-    ),
+    reading_options,
     json_option,
-]
-
-
-def _shared_options(command: Callable[..., None]) -> Callable[..., None]:
-    for option in reversed(_SHARED):
-        command = option(command)
-    return command
-
-
-def _arguments(from_format: str | None, classes: str | None, **others: Any) -> dict[str, Any]:
-    return {"format": from_format, "classes": class_list(classes), **others}
+    report_options,
+)
 
 
 @click.command("eval")
 @click.argument("dataset")
 @click.argument("predictions")
-@click.option(
-    "--protocol",
-    metavar="NAME",
-    help=f"{_PROTOCOLS}; `all` shows them side by side. [default: coco, or semantic for masks]",
+@protocol_option(f"{PROTOCOLS}; `all` shows them side by side")
+@score_threshold_option(
+    "Add precision, recall, errors by kind, escapes and false calls from this score.", "none"
 )
-@click.option(
-    "--score-threshold",
-    type=float,
-    help="Add precision, recall, errors by kind, escapes and false calls at this score.",
-)
-@click.option(
-    "--escape-limit",
-    type=float,
-    metavar="SHARE",
-    help="Choose the score threshold, on --calibration, so that at most this share escapes.",
-)
-@click.option("--calibration", metavar="FILE", help="Predictions for another split.")
-@click.option(
-    "--calibration-split", metavar="NAME", default="val", show_default=True, help="That split."
-)
+@escape_limit_options(" It needs --calibration.")
+@click.option("--calibration", metavar="FILE", help="The predictions for that split.")
 @click.option(
     "--opportunities", type=float, metavar="N", help="Places per image that could fail, for ppm."
 )
@@ -84,8 +61,8 @@ def _arguments(from_format: str | None, classes: str | None, **others: Any) -> d
 )
 @click.option("--curves", is_flag=True, help="Add precision-recall curves.")
 @click.option("--resamples", type=int, metavar="N", help="Add bootstrap intervals; try 1000.")
+@click.option("--result", metavar="FILE", help="Also write the scores as a result for `gate`.")
 @_shared_options
-@report_options
 def evaluate(
     dataset: str, predictions: str, as_json: bool, outputs: Outputs, **options: Any
 ) -> None:
@@ -97,17 +74,21 @@ def evaluate(
     from pcbbench.cli.score_tables import render_evaluation
     from pcbbench.evaluation.evaluate import evaluate
 
+    result, options["overwrite"] = options["result"], outputs.overwrite
+    outputs.keep_clear_of(result)
     if outputs.wanted:
         from pcbbench.report.evaluation_page import evaluation_report
 
-        evaluation = outputs.write(evaluation_report(dataset, predictions, **_arguments(**options)))
+        evaluation = outputs.write(evaluation_report(dataset, predictions, **options))
     else:
-        evaluation = evaluate(dataset, predictions, **_arguments(**options))
+        evaluation = evaluate(dataset, predictions, **options)
     show_problems(evaluation.problems)
     if as_json:
         show_json(evaluation)
     else:
         show(render_evaluation(evaluation))
+    if result is not None:
+        show(f"Result: {result}", err=True)
     outputs.announce()
 
 
@@ -115,33 +96,39 @@ def evaluate(
 @click.argument("dataset")
 @click.argument("a")
 @click.argument("b")
+@protocol_option()
 @click.option(
-    "--protocol", metavar="NAME", help=f"{_PROTOCOLS}. [default: coco, or semantic for masks]"
+    "--resamples", default=1000, show_default=True, metavar="N", help="The bootstrap's size."
 )
-@click.option("--resamples", default=1000, show_default=True, help="The bootstrap's size.")
-@click.option(
-    "--score-threshold",
-    type=float,
-    help="The score from which the report counts escapes and false calls. [default: 0.25]",
+@score_threshold_option(
+    "From this score, the report counts escapes and false calls, and `semantic` takes objects and"
+    " grey masks.",
+    "0.25 for the report",
 )
 @_shared_options
-@report_options
 def compare(dataset: str, a: str, b: str, as_json: bool, outputs: Outputs, **options: Any) -> None:
-    """Test whether the predictions A really beat the predictions B."""
+    """Test whether one model really beats another.
+
+    A and B are their predictions, as `eval` takes them.
+    """
     from pcbbench.cli.score_tables import render_comparison
     from pcbbench.evaluation.compare import compare
 
     if outputs.wanted:
         from pcbbench.report.comparison_page import comparison_report
 
-        comparison = outputs.write(comparison_report(dataset, a, b, **_arguments(**options)))
-    elif options.pop("score_threshold") is not None:
-        raise InputError("--score-threshold changes only the report. Add --report FILE.html.")
+        comparison = outputs.write(comparison_report(dataset, a, b, **options))
     else:
-        comparison = compare(dataset, a, b, **_arguments(**options))
+        guard = None if options["score_threshold"] is None else _refuse_idle_threshold
+        comparison = compare(dataset, a, b, on_scored=guard, **options)
     show_problems(comparison.problems)
     if as_json:
         show_json(comparison)
     else:
-        show(render_comparison(comparison))
+        show(render_comparison(comparison, a, b))
     outputs.announce()
+
+
+def _refuse_idle_threshold(scored: "Scored") -> None:
+    if scored.protocol != "semantic":
+        raise InputError("--score-threshold changes only the report. Add --report FILE.html.")

@@ -7,13 +7,14 @@ import click
 
 from pcbbench.cli.options import (
     board_option,
-    from_option,
     images_option,
     json_option,
     overwrite_option,
+    reading_options,
     to_option,
 )
 from pcbbench.cli.output import show, show_json, show_problems, table
+from pcbbench.report.text import counted
 
 
 def _numbers(_context: click.Context, _option: click.Parameter, text: str) -> list[float]:
@@ -39,15 +40,15 @@ def _numbers(_context: click.Context, _option: click.Parameter, text: str) -> li
 @click.option("--ignore-boards", is_flag=True, help="Allow a board in several splits.")
 @click.option("--ignore-content", is_flag=True, help="Do not look for near-duplicates.")
 @to_option
-@from_option
+@reading_options
 @images_option
 @overwrite_option
 @json_option
-def split(dataset: str, out: str, from_format: str | None, as_json: bool, **options: Any) -> None:
-    """Make stratified splits that keep boards and copies on one side."""
+def split(dataset: str, out: str, as_json: bool, **options: Any) -> None:
+    """Make stratified splits that share no board or picture."""
     from pcbbench.curation.split import split
 
-    done = split(dataset, out, format=from_format, **options)
+    done = split(dataset, out, **options)
     show_problems(done.problems)
     if as_json:
         show_json(done)
@@ -67,31 +68,33 @@ def split(dataset: str, out: str, from_format: str | None, as_json: bool, **opti
 @click.command()
 @click.argument("dataset")
 @click.argument("out")
-@click.option("--size", default=640, show_default=True, help="The side of a tile, in pixels.")
+@click.option("--size", default=640, show_default=True, metavar="PX", help="The side of a tile.")
 @click.option(
     "--overlap",
     type=int,
-    help="Pixels that neighbours share. [default: enough for each object to be whole in a tile]",
+    metavar="PX",
+    help="What tiles share. [default: enough for each object to be whole in a tile]",
 )
 @click.option("--skip-empty", is_flag=True, help="Leave out tiles that show no object.")
 @board_option
 @to_option
-@from_option
+@reading_options
 @overwrite_option
 @json_option
-def tile(dataset: str, out: str, from_format: str | None, as_json: bool, **options: Any) -> None:
-    """Cut large boards into overlapping tiles, with their labels."""
+def tile(dataset: str, out: str, as_json: bool, **options: Any) -> None:
+    """Cut large boards into tiles, with their labels."""
     from pcbbench.curation.tile import tile
 
-    done = tile(dataset, out, format=from_format, **options)
+    done = tile(dataset, out, **options)
     show_problems(done.problems)
     if as_json:
         show_json(done)
         return
     whole = done.objects - sum(not each.whole_in_some_tile for each in done.cut)
     show(
-        f"Cut {done.images:,} images into {done.tiles:,} tiles of {done.size} px that overlap by at"
-        f" least {done.overlap} px.\n{whole:,} of {done.objects:,} objects are whole in some tile."
+        f"Cut {counted(done.images, 'image')} into {counted(done.tiles, 'tile')} of {done.size} px"
+        f" that overlap by at least {done.overlap} px.\n"
+        f"{whole:,} of {done.objects:,} objects are whole in some tile."
     )
     if done.cut:
         show(

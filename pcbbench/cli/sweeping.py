@@ -34,6 +34,7 @@ if TYPE_CHECKING:
     "--device",
     default="auto",
     show_default=True,
+    metavar="NAME",
     help="cpu, cuda, cuda:N, mps, or several as cuda:0,cuda:1.",
 )
 @click.option("--jobs", type=int, help="Cells at once. [default: one for each device]")

@@ -7,8 +7,10 @@ from typing import Any
 
 import click
 
+from pcbbench.cli.model_options import device_option
 from pcbbench.cli.options import from_option, json_option, overwrite_option
 from pcbbench.cli.output import show, show_json, show_problems
+from pcbbench.report.wording import metric_name
 
 
 @click.command()
@@ -29,7 +31,7 @@ from pcbbench.cli.output import show, show_json, show_problems
     help="The encoder's weights: a folder, a hub name, or none. [default: the recipe's]",
 )
 @click.option("--resume", is_flag=True, help="Continue the run in DIR, if there is one.")
-@click.option("--device", default="auto", show_default=True, help="cpu, cuda, cuda:N or mps.")
+@device_option
 @click.option(
     "--precision",
     type=click.Choice(["auto", "fp32", "bf16", "fp16"]),
@@ -43,9 +45,9 @@ from pcbbench.cli.output import show, show_json, show_problems
 @overwrite_option
 @json_option
 def train(
-    baseline: str, dataset: str, out: str, from_format: str | None, as_json: bool, **options: Any
+    baseline: str, dataset: str, out: str, format: str | None, as_json: bool, **options: Any
 ) -> None:
-    """Train a network, and keep the weights that score best on the val split.
+    """Train a network, and keep its best weights on val.
 
     BASELINE is a baseline's name or a .toml recipe. DATASET is a path or a prepared name. Without
     a budget in minutes, epochs or samples, the schedule's own is used.
@@ -54,7 +56,7 @@ def train(
     from pcbbench.training.train import train
 
     leads = os.environ.get("RANK", "0") == "0"  # under torchrun, one process speaks for all
-    loaded = load(dataset, format=from_format)
+    loaded = load(dataset, format=format)
     show_problems(loaded.problems if leads else ())
     done = train(baseline, loaded, out, report=_report, **options)
     if not (leads and done.outcome):
@@ -65,12 +67,14 @@ def train(
     outcome = done.outcome
     early = ", and stopped early since val no longer improved" * outcome.stopped_early
     show(f"Trained on {outcome.samples:,} samples in {outcome.seconds / 60:.1f} minutes{early}.")
-    scores = "".join(f", val {name} {score:.4f}" for name, score in outcome.validation.items())
+    scores = "".join(
+        f", val {metric_name(name)} {score:.4f}" for name, score in outcome.validation.items()
+    )
     show(f"Kept the weights after {outcome.kept_at:,} samples{scores}: {out}")
     if not {"test", "val"} & loaded.images.split_sizes.keys() - {done.plan.data.split}:
         show("\nThere is no test or val split to score them on. `pcbbench split` makes both.")
         return
-    arguments = [out, "--on", dataset, *(["--from", from_format] if from_format else [])]
+    arguments = [out, "--on", dataset, *(["--from", format] if format else [])]
     show(f"\nScore them:\n  pcbbench run {shlex.join(arguments)}")
 
 

@@ -7,16 +7,21 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
+from pcbbench.cli.model_options import (
+    key_options,
+    max_detections_option,
+    protocol_option,
+    score_threshold_option,
+)
 from pcbbench.cli.options import (
     board_option,
-    class_list,
-    from_option,
     images_option,
     json_option,
     overwrite_option,
+    reading_options,
     to_option,
 )
-from pcbbench.cli.output import show, show_json, show_problems, table
+from pcbbench.cli.output import show, show_json, show_problems, show_skipped, table
 
 if TYPE_CHECKING:
     from pcbbench.viewer.app import App
@@ -37,45 +42,37 @@ _LEGEND = "Blue is correct, red an escape, orange a false call and purple a wron
     metavar="NAME",
     help="The split of the predictions, and the one to open. [default: as for eval]",
 )
-@click.option("--protocol", metavar="NAME", help="As for eval. [default: coco, or semantic]")
-@click.option(
-    "--score-threshold", type=float, help="Detections count from this score. [default: 0.25]"
-)
-@click.option("--max-detections", type=int, metavar="N", help="The cap. [default: the protocol's]")
-@click.option("--class-offset", type=int, metavar="N", help="Add this to the predicted class ids.")
-@click.option(
-    "--image-key", type=click.Choice(["id", "name"]), help="How COCO results mean images."
-)
+@protocol_option()
+@score_threshold_option("Detections count from this score.")
+@max_detections_option()
+@key_options
 @click.option("--check/--no-check", default=True, help="Add what `check` finds. [default: on]")
 @board_option
-@from_option
-@click.option("--classes", metavar="A,B,...|FILE", help="The dataset's class list, in order.")
-@click.option("--one-based", is_flag=True, help="VOC boxes count from 1: subtract it.")
-@click.option("--threshold", type=int, help="Read masks as one class, from this grey level.")
-@click.option("--skip-bad", is_flag=True, help="Pass over bad files.")
+@reading_options
+@click.option("--skip-bad", is_flag=True, help="Pass over bad labels and images, and list them.")
 @click.option("--name", help="The FiftyOne dataset's name. [default: pcbbench-DATASET]")
-@click.option("--port", type=click.IntRange(0, 65535), help="[default: 5151, or any that is free]")
+@click.option(
+    "--port",
+    type=click.IntRange(0, 65535),
+    metavar="N",
+    help="The port to serve on. [default: 5151, or any that is free]",
+)
 @click.option("--browser/--no-browser", default=True, help="Open a browser. [default: on]")
 @json_option
-def view(
-    dataset: str,
-    predictions: tuple[str, ...],
-    from_format: str | None,
-    classes: str | None,
-    as_json: bool,
-    **options: Any,
-) -> None:
-    """Open DATASET in FiftyOne, with the mistakes of any models, until Ctrl-C."""
+def view(dataset: str, predictions: tuple[str, ...], as_json: bool, **options: Any) -> None:
+    """Open DATASET in FiftyOne, with any models' mistakes.
+
+    It serves until Ctrl-C.
+    """
     from pcbbench.viewer.app import view
 
     models = [_named(given) for given in predictions]
     with redirect_stdout(sys.stderr):  # FiftyOne logs to what is stdout when it is imported
-        app = view(dataset, models, format=from_format, classes=class_list(classes), **options)
+        app = view(dataset, models, **options)
     with app:
         loaded = app.loaded
         show_problems(loaded.problems)
-        for fault in loaded.skipped:
-            show(f"skipped: {fault}", err=True)
+        show_skipped(loaded.skipped)
         if as_json:
             show_json({**vars(loaded), "url": app.url, "dataset": loaded.dataset.name})
         else:
@@ -132,7 +129,7 @@ def _render(app: "App") -> str:
 @overwrite_option
 @json_option
 def pull(dataset: str, out: str, as_json: bool, **options: Any) -> None:
-    """Write the labels as they now are in FiftyOne to the folder OUT.
+    """Write the labels from FiftyOne to the folder OUT.
 
     DATASET is what `view` was given, or the FiftyOne dataset's name.
     """

@@ -23,7 +23,9 @@ def usual_split(name: str) -> str | None:
     return match.lastgroup if match else None
 
 
-def choose_split(splits: Collection[str], name: str | None, source: str) -> str:
+def choose_split(
+    splits: Collection[str], name: str | None, source: str, option: str = "--split"
+) -> str:
     """The named split or, for None, test, else val, else the only one."""
     wanted = ["test", "val"] if name is None else [name, usual_split(name) or name]
     if name is None and len(splits) == 1:
@@ -32,4 +34,4 @@ def choose_split(splits: Collection[str], name: str | None, source: str) -> str:
         if candidate in splits:
             return candidate
     cause = "there is no test or val split" if name is None else f"there is no split {name!r}"
-    raise InputError(f"{source}: {cause}. Choose one with --split: {', '.join(splits)}.")
+    raise InputError(f"{source}: {cause}. Choose one with {option}: {', '.join(splits)}.")

@@ -28,17 +28,23 @@ def compare(
     max_detections: int | None = None,
     class_offset: int | None = None,
     image_key: Literal["id", "name"] | None = None,
+    score_threshold: float | None = None,
     resamples: int = 1000,
     resample_by: str | None = None,
     seed: int = 0,
     on_scored: Callable[[Scored], object] | None = None,
     **read_options: Any,
 ) -> Comparison:
-    """A minus B, with its interval over resamples that both share. Options are `evaluate`'s."""
-    chosen = load_truth(dataset, read_options).split(split)
-    scorer = Scorer(chosen, protocol, max_detections, keys=Keys(image_key, class_offset))
+    """A minus B, with its interval over resamples that both share. Options are `evaluate`'s.
+
+    class_offset: it leaves alone a file that names its classes, as those of `run` do.
+    score_threshold: under `semantic`, where objects are painted and grey masks are cut.
+    """
+    whole = load_truth(dataset, read_options)
+    chosen, keys = whole.split(split), Keys(image_key, class_offset)
+    scorer = Scorer(chosen, protocol, max_detections, score_threshold, keys, whole=whole)
     resampling, unit = plan_resampling(chosen, resamples, seed, resample_by)
-    read_a, read_b = scorer.read(a), scorer.read(b)
+    read_a, read_b = map(scorer.read_one_of_several, (a, b))
     if protocol is None and default_protocol(read_a) != default_protocol(read_b):
         raise InputError(
             f"{label_of(a)} would be scored by {default_protocol(read_a)} and {label_of(b)} by"

@@ -1,5 +1,6 @@
 """Score predictions against a dataset."""
 
+import os
 from collections.abc import Callable, Sequence
 from dataclasses import replace
 from typing import Any, Literal
@@ -10,11 +11,17 @@ from pcbbench.core.checks import check_choice, check_number
 from pcbbench.core.columns import Ints
 from pcbbench.core.dataset import Dataset
 from pcbbench.core.label_maps import LabelMaps
-from pcbbench.core.problems import InputError, Problems
-from pcbbench.core.staging import PathLike
+from pcbbench.core.problems import InputError
+from pcbbench.core.records import write_record
+from pcbbench.core.staging import PathLike, check_output, staged_file
+from pcbbench.datasets.destination import input_places
+from pcbbench.evaluation.calibration import calibrate, calibration_images, check_escape_limit
 from pcbbench.evaluation.groups import SLICINGS, Groups, plan_resampling, slices_of
-from pcbbench.evaluation.operating_point import operating_point, threshold_for
+from pcbbench.evaluation.operating_point import operating_point
 from pcbbench.evaluation.results import Confusion, Evaluation, Resampling
+from pcbbench.evaluation.scorecard import (
+    scorecard_of,
+)
 from pcbbench.evaluation.scorer import Scorer, load_truth
 from pcbbench.evaluation.scoring import (
     PIXEL_PROTOCOLS,
@@ -23,7 +30,7 @@ from pcbbench.evaluation.scoring import (
     ScoredObjects,
     ScoredPixels,
 )
-from pcbbench.formats.predictions import Keys, Predictions, Source, label_of
+from pcbbench.formats.predictions import Keys, Predictions, Source, label_of, model_name
 from pcbbench.metrics import inspection
 from pcbbench.metrics.bootstrap import bootstrap, centred_interval
 from pcbbench.metrics.detection import pr_curves
@@ -53,6 +60,8 @@ def evaluate(
     resamples: int | None = None,
     resample_by: str | None = None,
     seed: int = 0,
+    result: PathLike | None = None,
+    overwrite: bool = False,
     on_scored: Callable[[Scored], object] | None = None,
     **read_options: Any,
 ) -> Evaluation:
@@ -72,6 +81,7 @@ def evaluate(
     by: slices to add: `board`, or `seen` for boards seen and unseen in training.
     curves: adds precision-recall curves.
     resamples, resample_by, seed: add bootstrap intervals.
+    result: a file for the scores, with the labels' hash, as `gate` reads them.
     on_scored: is given the matching or pixel counts that the figures come from.
     read_options: the fields of `pcbbench.formats.ReadOptions`, for the dataset.
     """
@@ -80,9 +90,12 @@ def evaluate(
     whole = load_truth(dataset, read_options)
     chosen, keys = whole.split(split), Keys(image_key, class_offset)
     named = None if protocol == "all" else protocol
-    scorer = Scorer(chosen, named, max_detections, score_threshold, keys)
+    scorer = Scorer(chosen, named, max_detections, score_threshold, keys, whole=whole)
     groups = {slicing: slices_of(whole, chosen, slicing) for slicing in by}
     plan = None if resamples is None else plan_resampling(chosen, resamples, seed, resample_by)
+    if result is not None:
+        given = [own for own in (predictions, calibration) if isinstance(own, str | os.PathLike)]
+        check_output(result, overwrite, [*input_places(whole, result), *given])
     read = scorer.read(predictions)
     scored = scorer.score(read, label_of(predictions))
     if on_scored:
@@ -102,8 +115,8 @@ def evaluate(
         more["curves"] = class_curves(scored) if curves else {}
         chosen_on = None
         if calibration is not None and escape_limit is not None:
-            other = whole.split(calibration_split)
-            score_threshold = _calibrate(scorer, other, calibration, escape_limit)
+            other = calibration_images(whole, chosen, calibration_split)
+            score_threshold = calibrate(scorer, other, calibration, escape_limit)
             chosen_on = other.images.split[0]
         if score_threshold is not None:
             outcomes = outcomes_at(scored.matching, score_threshold)
@@ -116,7 +129,11 @@ def evaluate(
         more["protocols"] = {n: scorer.score_under(n, read).figures[0] for n in _fitting(read)}
     more["slices"] = {name: _slices(scored, own, outcomes) for name, own in groups.items()}
     more["problems"] = scorer.found_problems()
-    return Evaluation(scored.protocol, chosen.images.split[0], len(chosen), *scored.figures, **more)
+    done = Evaluation(scored.protocol, chosen.images.split[0], len(chosen), *scored.figures, **more)
+    if result is not None:
+        with staged_file(result, overwrite) as stage:
+            write_record(stage, scorecard_of(model_name(predictions), done, scored))
+    return done
 
 
 def _check_options(
@@ -126,30 +143,17 @@ def _check_options(
     opportunities: float | None,
     by: Sequence[str],
 ) -> None:
-    check_number("--escape-limit", escape_limit, 0, 1)
+    check_escape_limit(escape_limit, score_threshold)
     check_number("--opportunities", opportunities, 1, 10**12)
     if (escape_limit is None) != (calibration is None):
         raise InputError(
             "--escape-limit and --calibration go together: the threshold is chosen on the"
             " predictions for another split, never on those that are scored."
         )
-    if escape_limit is not None and score_threshold is not None:
-        raise InputError("--escape-limit chooses the threshold. Leave out --score-threshold.")
     if opportunities and escape_limit is None and score_threshold is None:
         raise InputError("--opportunities needs --score-threshold or --escape-limit.")
     for slicing in by:
         check_choice("--by", slicing, SLICINGS)
-
-
-def _calibrate(scorer: Scorer, other: Dataset, source: Source, escape_limit: float) -> float:
-    if other.images.split[0] == scorer.dataset.images.split[0]:
-        raise InputError(
-            f"{other.source}: the threshold would be chosen on {other.images.split[0]}, which is"
-            " the split that is scored. Name another with --calibration-split."
-        )
-    scored = replace(scorer, dataset=other, problems=Problems())(source)
-    assert isinstance(scored, ScoredObjects)
-    return threshold_for(scored, escape_limit, label_of(source))
 
 
 def _fitting(predictions: Predictions) -> list[str]:

@@ -1,15 +1,13 @@
-"""The figures at one score threshold, and the threshold that meets a limit on escapes."""
+"""The figures at one score threshold."""
 
 import numpy as np
 
 from pcbbench.core.dataset import Dataset
-from pcbbench.core.problems import InputError
 from pcbbench.evaluation.groups import boards_of
 from pcbbench.evaluation.results import OperatingPoint
-from pcbbench.evaluation.scoring import ScoredObjects
 from pcbbench.metrics import inspection
 from pcbbench.metrics.figures import ratio, rows_of
-from pcbbench.metrics.outcomes import Outcomes, outcomes_at
+from pcbbench.metrics.outcomes import Outcomes
 from pcbbench.metrics.protocols import SIZE_BANDS
 
 
@@ -36,20 +34,3 @@ def operating_point(
         per_image=inspection.unit_figures(outcomes, np.arange(len(dataset))),
         per_board=None if boards is None else inspection.unit_figures(outcomes, boards),
     )
-
-
-def threshold_for(scored: ScoredObjects, escape_limit: float, label: str) -> float:
-    """The highest score threshold at which at most this share of the objects escape."""
-    thresholds = inspection.escape_thresholds(outcomes_at(scored.matching))
-    count, split = len(thresholds), scored.dataset.images.split[0]
-    if not count:
-        raise InputError(f"{label}: the split {split} has no defects to set a threshold on.")
-    threshold = float(thresholds[np.arange(count) / count <= escape_limit][-1])
-    if np.isinf(threshold):
-        unseen = int(np.isinf(thresholds).sum())
-        raise InputError(
-            f"{label}: no threshold meets --escape-limit {escape_limit:g}, since {unseen:,} of"
-            f" {count:,} defects in {split} ({unseen / count:.4f}) have no detection at all. Raise"
-            " the limit, or predict with a lower score threshold."
-        )
-    return threshold

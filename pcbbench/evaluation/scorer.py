@@ -1,6 +1,8 @@
 """Reading the truth once, and scoring any number of predictions against it."""
 
-from dataclasses import dataclass, field
+import os
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
 from typing import Any
 
 from pcbbench.core.checks import check_choice, check_number
@@ -19,6 +21,7 @@ from pcbbench.evaluation.suspicion import look_for_binary_masks, look_for_slips
 from pcbbench.formats.predictions import Keys, Predictions, Source, label_of, read_predictions
 from pcbbench.formats.predictions.keys import require_sizes
 from pcbbench.metrics.protocols import SEMANTIC
+from pcbbench.recipes.catalog import recipe_files
 
 
 def load_truth(dataset: PathLike | Dataset, read_options: dict[str, Any]) -> Dataset:
@@ -33,6 +36,7 @@ class Scorer:
     """`scorer(predictions)` gives the matching or pixel counts behind `evaluate`.
 
     dataset: one split.
+    whole: the dataset with all its splits, to say which one misplaced predictions fit.
     protocol: None follows the kind of the first predictions, and holds for later ones.
     """
 
@@ -42,6 +46,7 @@ class Scorer:
     score_threshold: float | None = None
     keys: Keys = field(default_factory=Keys)
     problems: Problems = field(default_factory=Problems)
+    whole: Dataset | None = None
 
     def __post_init__(self) -> None:
         check_choice("--protocol", self.protocol, PROTOCOL_NAMES)
@@ -55,9 +60,22 @@ class Scorer:
         return self.score(self.read(source), label_of(source))
 
     def read(self, source: Source) -> Predictions:
-        return read_predictions(
-            self.dataset, source, self.keys, self.problems, self.score_threshold
-        )
+        try:
+            return self._read(source)
+        except InputError as error:
+            if isinstance(source, str | os.PathLike) and (cause := self._mix_up(source)):
+                raise InputError(f"{source}: {cause}") from error
+            raise
+
+    def read_one_of_several(self, source: Source) -> Predictions:
+        """The class offset is meant for those that number their classes, not for any with names."""
+        if self.keys.class_offset and isinstance(source, str | os.PathLike):
+            plain = replace(self, keys=Keys(self.keys.image_key), problems=Problems())
+            with suppress(InputError):
+                if not (read := plain._read(source)).numbered:
+                    self.problems.merge(plain.problems)
+                    return read
+        return self.read(source)
 
     def score(self, predictions: Predictions, label: str) -> Scored:
         self.protocol = self.protocol or default_protocol(predictions)
@@ -80,3 +98,27 @@ class Scorer:
 
     def found_problems(self) -> tuple[Problem, ...]:
         return self.dataset.problems + self.problems.found()
+
+    def _read(self, source: Source) -> Predictions:
+        return read_predictions(
+            self.dataset, source, self.keys, self.problems, self.score_threshold
+        )
+
+    def _mix_up(self, path: PathLike) -> str | None:
+        """The likely slip behind predictions that cannot be read."""
+        if path in recipe_files("baselines") and not os.path.exists(path):
+            return (
+                f"this is a model, not its predictions. Run `pcbbench run {path} --on DATASET`,"
+                " and give the folder that it writes."
+            )
+        if self.whole is None:
+            return None
+        own, fitting = self.dataset.images.split[0], []
+        for split in sorted(self.whole.images.split_sizes.keys() - {own}):
+            with suppress(InputError):
+                replace(self, dataset=self.whole.split(split), problems=Problems())._read(path)
+                fitting.append(split)
+        if not fitting:
+            return None
+        options = " or ".join(f"--split {split}" for split in fitting)
+        return f"these predictions do not fit the split {own}, but another. Pass {options}."

@@ -13,6 +13,7 @@ from pcbbench.core.label_maps import LabelMaps
 from pcbbench.core.pixels import MAX_SIDE
 from pcbbench.core.problems import InputError, Kind, Problems
 from pcbbench.core.shapes import box_polygon, rasterise
+from pcbbench.core.suppression import DEFAULT_THRESHOLD
 from pcbbench.formats.predictions import Predictions
 from pcbbench.formats.predictions.keys import require_sizes
 from pcbbench.metrics.detection import detection_figures, mean_aps
@@ -26,6 +27,7 @@ from pcbbench.metrics.tally import Tally
 PROTOCOL_NAMES = (*PROTOCOLS, SEMANTIC)
 PIXEL_PROTOCOLS = ("coco-masks", SEMANTIC)
 PAINTED_FROM = 0.5
+_CALLS_PER_OBJECT = 10
 
 _REGIONS = Kind(
     "regions", "regions of the predicted masks were scored as objects of score 1", "note"
@@ -145,12 +147,33 @@ def score(
         flagged = spared_objects(truth, PROTOCOLS["voc12"]) & ~spared_objects(truth, rules)
         problems.add(_FLAGS, count=int(flagged.sum()))
     matching = match(truth, found, len(dataset.classes), rules)
-    if (cut := matching.matches.cut).any():
-        message = f"detections are beyond the limit of {rules.cap} and were not scored"
-        where = dataset.images.name[np.unique(found.image[cut])]
-        kind = Kind("beyond-limit", f"{message}; --max-detections raises it")
-        problems.add(kind, *where, count=int(cut.sum()))
+    _report_cut(dataset, matching, score_threshold, problems)
     return ScoredObjects(dataset, matching)
+
+
+def cap_for(dataset: Dataset) -> int | None:
+    """A cap in place of COCO's, under which a perfect model would miss most of a crowded board."""
+    truth = dataset.to_instances()
+    most = int(np.bincount(truth.image * len(dataset.classes) + truth.class_id).max(initial=0))
+    return _CALLS_PER_OBJECT * most if most > (PROTOCOLS["coco"].cap or 0) else None
+
+
+def _report_cut(
+    dataset: Dataset, matching: Matching, score_threshold: float | None, problems: Problems
+) -> None:
+    """Cutting a model's faintest guesses is the protocol's rule. Cutting calls is worth a doubt."""
+    cut, cap = matching.matches.cut, matching.protocol.cap
+    if not cap or not cut.any():
+        return
+    least = DEFAULT_THRESHOLD if score_threshold is None else score_threshold
+    crowded = np.bincount(matching.truth.image).max(initial=0) > cap
+    kind = Kind(
+        "beyond-limit",
+        f"detections are beyond the limit of {cap} and were not scored; --max-detections raises it",
+        "warning" if crowded or matching.scores[cut].max() >= least else "note",
+    )
+    where = dataset.images.name[np.unique(matching.found.image[cut])]
+    problems.add(kind, *where, count=int(cut.sum()))
 
 
 def _paintable(found: Instances) -> Instances:

@@ -12,9 +12,9 @@ from pcbbench.core.extras import require_extra
 from pcbbench.core.problems import InputError
 from pcbbench.core.staging import PathLike, staged_file, staged_folder
 from pcbbench.datasets.destination import input_places
-from pcbbench.datasets.load import load
 from pcbbench.inference.export_check import Check, compare_outputs, compare_scores
 from pcbbench.inference.exported import FORMAT_VERSION, METADATA_KEY, Header, open_exported
+from pcbbench.inference.plain_images import open_images
 from pcbbench.inference.predicted import check_fit
 from pcbbench.inference.runtimes import OPENVINO_FILE, RuntimeOptions
 from pcbbench.inference.sample_boards import sample_boards
@@ -64,7 +64,7 @@ def export(
         raise InputError("--int8 is calibrated on training images. Name their dataset with --on.")
     weights, name = find_weights(model)
     out = out or (f"{name}.onnx" if format == "onnx" else f"{name}{'-int8' * int8}-openvino")
-    network, data = load_checkpoint(weights), None if dataset is None else load(dataset)
+    network, data = load_checkpoint(weights), None if dataset is None else open_images(dataset)
     source = NetworkPredictor(network, name, weights, RuntimeOptions("eager", "cpu"))
     if int8 and data is not None:
         check_fit(source, data)

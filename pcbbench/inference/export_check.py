@@ -8,6 +8,7 @@ from pcbbench.augmentation.requirements import training_split
 from pcbbench.core.dataset import Dataset
 from pcbbench.core.problems import InputError
 from pcbbench.evaluation.evaluate import evaluate
+from pcbbench.evaluation.scorecard import main_metric_of
 from pcbbench.inference.pipeline import Pipeline
 from pcbbench.inference.predicted import predict_images
 from pcbbench.inference.predictor import check_inputs, read_inputs
@@ -50,7 +51,7 @@ def compare_scores(source: Pipeline, exported: Pipeline, dataset: Dataset, limit
     split = "val" if "val" in dataset.images.split_sizes else training_split(dataset)
     part = dataset.split(split)
     part = part.take(np.sort(np.random.default_rng(1).permutation(len(part))[:_MOST_SCORED]))
-    metric = "map" if source.task == "detection" else "miou"
+    metric = main_metric_of(source.task)
     before, after = (
         evaluate(part, predict_images(tiled(each, part), part).predictions).metrics[metric]
         for each in (source, exported)

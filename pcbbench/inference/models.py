@@ -56,6 +56,11 @@ def open_model(
     suffix = os.path.splitext(text)[1].lower() if os.path.isfile(text) else ""
     if suffix in _KIND_OF_SUFFIX:
         return _open_kind(_KIND_OF_SUFFIX[suffix], text, options)
+    if suffix in (".json", ".gz"):
+        raise InputError(
+            f"{model}: this is not a model. Score predictions with `pcbbench eval`, whose --result"
+            " writes what `gate` reads."
+        )
     if suffix == ".pt":
         raise InputError(
             f"{model}: a pickle can run code, so it is never read unasked. If Ultralytics wrote it"

@@ -17,7 +17,7 @@ from pcbbench.inference.predicted import Predicted, check_fit, predict_images
 from pcbbench.inference.predictor import Predictor
 from pcbbench.inference.tile_choice import Tile, check_tile, tiled
 
-__all__ = ["Predicted", "files_of", "predict", "predict_images"]
+__all__ = ["Predicted", "predict"]
 
 
 def predict(

@@ -45,8 +45,12 @@ def checked_claims(**given: object) -> dict[str, Any]:
     return claims
 
 
-def require_claims(claims: Mapping[str, Any], label: str) -> None:
-    if missing := [option for key, option in _NEEDED.items() if key not in claims]:
+def require_claims(claims: Mapping[str, Any], label: str, named: bool = True) -> None:
+    missing = [option for key, option in _NEEDED.items() if key not in claims]
+    if not (missing or named):
+        raise InputError(f"{label}: predictions do not name their model. Add --name.")
+    if missing:
+        missing = ["--name"] * (not named) + missing
         raise InputError(
             f"{label}: this does not say how the model was made. Add {', '.join(missing)}; the"
             ' answer may be "none" or "unknown".'

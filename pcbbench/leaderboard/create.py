@@ -6,7 +6,6 @@ from pathlib import Path
 
 import msgspec
 
-from pcbbench.benchmark.run import cap_for
 from pcbbench.core.dataset import Dataset
 from pcbbench.core.fingerprint import labels_hash
 from pcbbench.core.problems import InputError
@@ -17,6 +16,7 @@ from pcbbench.datasets.load import locate
 from pcbbench.datasets.store import is_prepared, read_manifest
 from pcbbench.evaluation.groups import plan_resampling, slices_of
 from pcbbench.evaluation.scorer import load_truth
+from pcbbench.evaluation.scoring import cap_for
 from pcbbench.leaderboard.build import build_leaderboard
 from pcbbench.leaderboard.entry import check_name
 from pcbbench.leaderboard.locating import Leaderboard, open_leaderboard

@@ -8,10 +8,10 @@ from typing import Annotated, Literal, TypeAlias
 
 from msgspec import Meta
 
-from pcbbench.benchmark.result import RESULT_FILE
 from pcbbench.core.fingerprint import file_hash
 from pcbbench.core.problems import InputError
 from pcbbench.core.records import read_record
+from pcbbench.evaluation.scorecard import RESULT_FILE
 from pcbbench.leaderboard.locating import CLUTTER
 from pcbbench.metrics.figures import Figures
 from pcbbench.recipes.dataset import Sha256

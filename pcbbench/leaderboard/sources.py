@@ -5,9 +5,10 @@ import re
 from pathlib import Path
 from typing import Literal, TypeAlias
 
-from pcbbench.benchmark.result import RESULT_FILE, read_result
-from pcbbench.core.problems import InputError
+from pcbbench.benchmark.result import read_result
+from pcbbench.evaluation.scorecard import RESULT_FILE, result_file
 from pcbbench.formats.predictions import Source
+from pcbbench.inference.runtimes import OPENVINO_FILE
 from pcbbench.recipes.catalog import recipe_files
 
 Kind: TypeAlias = Literal["run", "network", "model", "predictions"]
@@ -21,34 +22,31 @@ def kind_of(source: Source) -> Kind:
     if not isinstance(source, str | os.PathLike):
         return "predictions"
     path = Path(source)
-    if _is_result(path / RESULT_FILE if path.is_dir() else path):
+    if _is_run(result_file(path)):
         return "run"
     if (path / _TRAINED).is_file() or path.suffix.lower() == ".safetensors":
         return "network"
     named = not path.exists() and (source in recipe_files("baselines") or ":" in str(source)[2:])
-    return "model" if named or path.suffix.lower() in _MODEL_FILES else "predictions"
+    exported = (path / OPENVINO_FILE).is_file() or path.suffix.lower() in _MODEL_FILES
+    return "model" if named or exported else "predictions"
 
 
 def default_name(source: str, kind: Kind) -> str:
-    if kind == "predictions":
-        raise InputError(f"{source}: predictions do not name their model. Add --name.")
-    path = Path(os.path.abspath(source))
+    """For a source that is not bare predictions."""
     if kind == "run":
-        name = read_result(path / RESULT_FILE if path.is_dir() else path).model
+        name = read_result(source).model
     else:
-        name = (
-            path.parent.name
-            if path.name == _TRAINED
-            else path.stem
-            if path.is_file()
-            else path.name
-        )
+        target = source if os.path.exists(source) else source.rpartition(":")[2]
+        path = Path(os.path.abspath(target))
+        own = path.parent if path.name in (_TRAINED, OPENVINO_FILE) else path
+        name = own.stem if own.is_file() else own.name
     return re.sub(r"\s+", "-", name)
 
 
-def _is_result(path: Path) -> bool:
-    """People also call their COCO results `result.json`."""
+def _is_run(path: Path) -> bool:
+    """People also call their COCO results `result.json`, and `eval` writes one with no model."""
     if path.name != RESULT_FILE or not path.is_file():
         return False
     with path.open("rb") as file:
-        return b'"format_version"' in (start := file.read(64)) and b'"format"' not in start
+        ours = b'"format_version"' in (start := file.read(64)) and b'"format"' not in start
+        return ours and b'"environment"' in file.read()

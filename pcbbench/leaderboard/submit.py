@@ -9,13 +9,14 @@ from typing import Any, Literal
 
 import msgspec
 
-from pcbbench.benchmark.result import RESULT_FILE, Result, read_result
+from pcbbench.benchmark.result import Result, read_result
 from pcbbench.core.dataset import Dataset
 from pcbbench.core.fingerprint import file_hash
 from pcbbench.core.problems import InputError, Problem
 from pcbbench.core.records import write_record
 from pcbbench.core.staging import PathLike, staged_folder
 from pcbbench.datasets.destination import input_places
+from pcbbench.evaluation.scorecard import RESULT_FILE
 from pcbbench.formats.predictions import Keys, Source, label_of
 from pcbbench.leaderboard.claims import checked_claims, claims_of, require_claims, training_notes
 from pcbbench.leaderboard.entry import (
@@ -88,7 +89,7 @@ def submit(
     run_options = {key: value for key, value in run_options.items() if value not in (None, "auto")}
     _check_options(kind, label, include_weights, weights, run_options)
     if kind == "predictions":
-        require_claims(claims, label)
+        require_claims(claims, label, named=name is not None)
     name = default_name(label, kind) if name is None else name
     out = _destination(board, name)
     weights_hash = None if weights is None else file_hash(weights)

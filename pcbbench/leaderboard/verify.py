@@ -6,12 +6,12 @@ from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, Literal, TypeAlias
 
-from pcbbench.benchmark.result import RESULT_FILE
 from pcbbench.core.dataset import Dataset
 from pcbbench.core.extras import MissingExtraError
 from pcbbench.core.problems import InputError
 from pcbbench.core.staging import PathLike
 from pcbbench.core.text import printable
+from pcbbench.evaluation.scorecard import RESULT_FILE
 from pcbbench.leaderboard.entry import (
     PREDICTIONS_FILE,
     SUBMIT_AGAIN,

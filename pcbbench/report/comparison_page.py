@@ -5,9 +5,7 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from pcbbench.core.checks import check_number
 from pcbbench.core.dataset import Dataset
-from pcbbench.core.problems import InputError
 from pcbbench.core.staging import PathLike
 from pcbbench.core.suppression import DEFAULT_THRESHOLD
 from pcbbench.evaluation.compare import compare
@@ -41,12 +39,11 @@ def comparison_report(
     score_threshold: from which escapes and false calls are counted; by default 0.25.
     options: those of `compare`, whose result is the report's `result`.
     """
-    check_number("--score-threshold", score_threshold, -(10**15), 10**15)
     threshold = DEFAULT_THRESHOLD if score_threshold is None else score_threshold
     both: list[Scored] = []
-    result = compare(dataset, a, b, on_scored=both.append, **options)
-    if score_threshold is not None and isinstance(both[0], ScoredPixels):
-        raise InputError("--score-threshold counts objects, and this protocol scores pixels.")
+    result = compare(
+        dataset, a, b, score_threshold=score_threshold, on_scored=both.append, **options
+    )
     first, second = names or sharing.model_names(a, b)
     data, inputs = both[0].dataset, sharing.paths_among(a, b)
     seen = Review(both[0], threshold), Review(both[1], threshold)

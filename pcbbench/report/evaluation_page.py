@@ -8,12 +8,11 @@ from pcbbench.core.staging import PathLike
 from pcbbench.evaluation.results import Evaluation
 from pcbbench.evaluation.review import Review, completed, review
 from pcbbench.evaluation.scoring import ScoredPixels
-from pcbbench.formats.predictions import Source
+from pcbbench.formats.predictions import Source, model_name
 from pcbbench.report import objects_page, objects_summary, pixels_page
 from pcbbench.report.document import Report, Section, Tile
 from pcbbench.report.score_tables import all_scores
 from pcbbench.report.sharing import (
-    model_name,
     paths_among,
     problem_sections,
     synthetic_notice,

@@ -10,7 +10,7 @@ from pcbbench.metrics.outcomes import Outcome
 from pcbbench.report.document import Tile
 from pcbbench.report.score_tables import commonest_mix_up
 from pcbbench.report.text import counted
-from pcbbench.report.wording import percent
+from pcbbench.report.wording import chosen_line, percent
 
 
 def tiles(point: OperatingPoint) -> list[Tile]:
@@ -27,10 +27,8 @@ def tiles(point: OperatingPoint) -> list[Tile]:
 
 
 def threshold_line(point: OperatingPoint) -> str:
-    chosen = ""
-    if point.chosen_on:
-        chosen = f", chosen on {point.chosen_on} for at most {point.escape_limit:.2%} escapes"
-    return f" Escapes and false calls count from score {point.score_threshold:g}{chosen}."
+    least = f"{point.score_threshold:g}{chosen_line(point)}"
+    return f" Escapes and false calls count from score {least}."
 
 
 def findings(evaluation: Evaluation, point: OperatingPoint, seen: Review) -> Iterator[str]:

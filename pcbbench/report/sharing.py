@@ -9,6 +9,7 @@ from pcbbench.core.dataset import Dataset
 from pcbbench.core.problems import Problem
 from pcbbench.core.staging import PathLike
 from pcbbench.datasets.store import SYNTHETIC
+from pcbbench.formats.predictions import model_name
 from pcbbench.report.document import Section
 from pcbbench.report.tables import Column, Table
 from pcbbench.report.text import counted
@@ -21,15 +22,6 @@ _FOLDERS = re.compile(
 def synthetic_notice(dataset: Dataset) -> str:
     synthetic = dataset.name.partition("-")[0] == SYNTHETIC
     return " These boards are synthetic, and say nothing about real ones." * synthetic
-
-
-def model_name(predictions: object) -> str:
-    """The file's name, or its folder's where `run` made it."""
-    if not isinstance(predictions, str | os.PathLike):
-        return "Predictions"
-    path = Path(os.path.abspath(predictions))
-    in_run = path.name.startswith("predictions.json") and path.with_name("result.json").is_file()
-    return path.parent.name if in_run else path.name
 
 
 def model_names(a: object, b: object) -> tuple[str, str]:

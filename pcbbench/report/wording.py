@@ -2,8 +2,10 @@
 
 from typing import TYPE_CHECKING
 
+from pcbbench.report.text import counted
+
 if TYPE_CHECKING:
-    from pcbbench.evaluation.results import Comparison, Evaluation, Resampling
+    from pcbbench.evaluation.results import Comparison, Evaluation, OperatingPoint, Resampling
 
 SIDE_BY_SIDE = ("map", "map50", "map75", "precision", "recall", "f1", "miou", "mpa")
 
@@ -40,7 +42,7 @@ def metric_name(key: str) -> str:
 def protocol_line(result: "Evaluation | Comparison") -> str:
     return (
         f"Protocol {result.protocol} ({_MEANINGS[result.protocol]}), split {result.split},"
-        f" {result.images:,} image{'s' * (result.images != 1)}"
+        f" {counted(result.images, 'image')}"
     )
 
 
@@ -49,6 +51,13 @@ def resampling_line(resampling: "Resampling") -> str:
         f"Intervals are from {resampling.resamples:,} resamples of the {resampling.units:,}"
         f" {resampling.unit}s."
     )
+
+
+def chosen_line(point: "OperatingPoint") -> str:
+    """How a threshold was chosen, to follow its value."""
+    if point.escape_limit is None:
+        return ""
+    return f", chosen on {point.chosen_on} for at most {100 * point.escape_limit:g}% escapes"
 
 
 def percent(share: float | None) -> str:
@@ -64,4 +73,4 @@ def interval_line(ends: tuple[float, float] | None) -> str:
 
 def splits_line(splits: dict[str, int]) -> str:
     parts = ", ".join(f"{size:,} {split}" for split, size in splits.items())
-    return f"{sum(splits.values()):,} images: {parts}."
+    return f"{counted(sum(splits.values()), 'image')}: {parts}."

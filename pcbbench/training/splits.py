@@ -10,9 +10,11 @@ from pcbbench.core.dataset import Dataset
 from pcbbench.core.fingerprint import labels_hash
 from pcbbench.core.problems import InputError
 from pcbbench.evaluation.evaluate import evaluate
+from pcbbench.evaluation.scoring import cap_for
 from pcbbench.inference.network import NetworkPredictor
-from pcbbench.inference.predict import predict_images
+from pcbbench.inference.predicted import predict_images
 from pcbbench.inference.predictor import check_inputs
+from pcbbench.inference.tile_choice import tiled
 from pcbbench.models import Model
 from pcbbench.recipes.networks import Architecture
 from pcbbench.recipes.parsing import Task
@@ -68,7 +70,9 @@ class Splits:
 def validate(model: Model, val: Dataset) -> dict[str, float]:
     """The main scores, as `run` would give them. Those that are undefined are left out."""
     predictor = NetworkPredictor(model, "validation")
-    metrics = evaluate(val, predict_images(predictor, val).predictions).metrics
+    found = predict_images(tiled(predictor, val), val).predictions
+    cap = cap_for(val) if predictor.task == "detection" else None
+    metrics = evaluate(val, found, max_detections=cap).metrics
     return {
         name: score for name in _METRICS[predictor.task] if (score := metrics[name]) is not None
     }

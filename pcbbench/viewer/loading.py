@@ -14,7 +14,7 @@ from pcbbench.datasets.load import load
 from pcbbench.evaluation.review import Review
 from pcbbench.evaluation.scorer import Scorer
 from pcbbench.evaluation.scoring import ScoredPixels
-from pcbbench.formats.predictions import Keys
+from pcbbench.formats.predictions import Keys, label_of
 from pcbbench.formats.predictions.keys import require_sizes
 from pcbbench.viewer.database import connected, require_fiftyone
 from pcbbench.viewer.naming import Models, named_models
@@ -97,8 +97,9 @@ def load_into_fiftyone(
     for _, source in models:
         assert chosen is not None
         keys = Keys(image_key, class_offset)
-        scorer = Scorer(chosen, protocol, max_detections, score_threshold, keys, problems)
-        reviews.append(Review(scorer(source), least))
+        scorer = Scorer(chosen, protocol, max_detections, score_threshold, keys, problems, whole)
+        read = scorer.read_one_of_several(source) if len(models) > 1 else scorer.read(source)
+        reviews.append(Review(scorer.score(read, label_of(source)), least))
 
     split = None if chosen is None else chosen.images.split[0]
     with connected():

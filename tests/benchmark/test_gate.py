@@ -99,7 +99,7 @@ def test_a_planted_accuracy_regression_is_caught(runs, command, tmp_path):
     options = "--against", runs / "good", "--speed", "skip", "--summary", summary
     assert "Gate failed: blind, 6 of 11" in command("gate", runs / "blind", *options, code=1).stdout
     text = summary.read_text()
-    assert "| map | 1.0000 | 0.6667 | -0.3333 | 0.9950 | REGRESSED |" in text
+    assert "| mAP | 1.0000 | 0.6667 | -0.3333 | 0.9950 | REGRESSED |" in text
     assert "| escapes | 0 | 4 | +4 | 0 | REGRESSED |" in text
     assert "Latency was not compared, as asked." in text
 

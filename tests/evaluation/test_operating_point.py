@@ -102,3 +102,21 @@ def test_a_curves_mean_is_its_ap():
     assert list(evaluation.curves) == ["a", "b", "c"]
     for name, curve in evaluation.curves.items():
         assert np.mean(curve) == pytest.approx(evaluation.per_class[name]["ap50"])
+
+
+@pytest.mark.parametrize(
+    ("next_lower", "expected"), [(0.2, 0.545), (0.5451, 0.5452), (0.5452259, 0.545225)]
+)
+def test_a_chosen_threshold_can_be_typed_as_it_is_shown(next_lower, expected):
+    dataset = dataset_of(boxes((0, 0, *P), (1, 0, *P)), split=["val", "test"])
+    found = boxes((0, 0, *P, 0.545225977897644), (0, 0, *Q, next_lower))
+    point = evaluate(dataset, found, escape_limit=0, calibration=found).operating_point
+    assert point.score_threshold == float(f"{point.score_threshold:g}") == expected
+
+
+def test_the_cap_warns_only_when_it_cuts_calls():
+    def level(**options):
+        (problem,) = evaluate(DATASET, FOUND, max_detections=3, **options).problems
+        return problem.level
+
+    assert (level(), level(score_threshold=0.65)) == ("warning", "note")

@@ -51,6 +51,14 @@ def test_a_factory_is_run_and_what_it_prints_stays_out_of_the_json(boards, comma
     assert "loading" in shown.stderr
 
 
+def test_speed_keeps_it_out_too_and_takes_the_threshold_by_both_names(command):
+    Path("my_model.py").write_text(MODULE + "class Spotter(Spotter): threshold = 0")
+    for flag in "--score-threshold", "--threshold":
+        options = ["--size", 128, "--samples", 1, "--batch", 1, flag, 0.5, "--json"]
+        shown = command("speed", "python:my_model:make", *options)
+        assert json.loads(shown.stdout)["threshold"] == 0.5
+
+
 @pytest.mark.parametrize(
     ("model", "mention"),
     [

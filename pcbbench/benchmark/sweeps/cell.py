@@ -6,7 +6,6 @@ import traceback
 import msgspec
 from filelock import FileLock
 
-from pcbbench.benchmark.result import main_metric_of
 from pcbbench.benchmark.run import run
 from pcbbench.benchmark.sweeps.data import label_hashes
 from pcbbench.benchmark.sweeps.job import CELL_FILE, FORMAT_VERSION, Finished, Job, Scores, Training
@@ -18,6 +17,7 @@ from pcbbench.core.records import write_record
 from pcbbench.core.staging import staged_file
 from pcbbench.datasets.load import load
 from pcbbench.evaluation.evaluate import evaluate
+from pcbbench.evaluation.scorecard import main_metric_of
 from pcbbench.report.text import counted
 
 _HANDOVER_SECONDS = 60  # the loader processes of a killed attempt outlive it by a few seconds

@@ -3,7 +3,6 @@
 from collections.abc import Mapping
 from urllib.parse import quote
 
-from pcbbench.benchmark.result import main_metric_of
 from pcbbench.benchmark.sweeps import tables
 from pcbbench.benchmark.sweeps.data import Data
 from pcbbench.benchmark.sweeps.folder import SweepFolder
@@ -13,6 +12,8 @@ from pcbbench.benchmark.sweeps.plan import Cell, Plan
 from pcbbench.benchmark.sweeps.summary import FORMAT_VERSION, CellState, State, Swept, make_rows
 from pcbbench.core.records import write_record
 from pcbbench.core.staging import staged_file
+from pcbbench.evaluation.scorecard import main_metric_of
+from pcbbench.report.wording import metric_name
 
 
 class Ledger:
@@ -33,7 +34,7 @@ class Ledger:
             metric = main_metric_of(self.plan.task)
             score = next(iter(done.scores.values())).metrics[metric]
             shown = "undefined" if score is None else f"{score:.4f}"
-            return f"Finished {cell}: {tables.TITLES[metric]} {shown}"
+            return f"Finished {cell}: {metric_name(metric)} {shown}"
         self.errors[cell] = failure or "its scores are not here. All machines must share --out."
         return f"Failed {cell}: {self.errors[cell]}"
 
@@ -61,7 +62,7 @@ class Ledger:
         for dataset in self.plan.datasets:
             runs, file = self._runs(dataset), out / f"curves-{dataset}.png"
             if runs and dataset in drawing:
-                metric = tables.TITLES[main_metric_of(swept.task)]
+                metric = metric_name(main_metric_of(swept.task))
                 overlay(runs, dataset, metric).save(file, overwrite=True)
             figures += [quote(file.name)] * bool(runs)
         tables.long_table(swept).save(out / "summary.csv", overwrite=True)

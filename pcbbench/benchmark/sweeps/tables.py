@@ -6,17 +6,10 @@ from statistics import mode
 from pcbbench.benchmark.sweeps.summary import Row, Spread, Swept
 from pcbbench.report.tables import Cell, Column, Table, markdown_text
 from pcbbench.report.text import counted
+from pcbbench.report.wording import metric_name
 
-TITLES = {
-    "map": "mAP",
-    "map50": "mAP50",
-    "precision": "precision",
-    "recall": "recall",
-    "miou": "mIoU",
-    "miou_defects": "mIoU, defects only",
-    "mpa": "mPA",
-}
-_CLASS_TITLES = {"ap50": "AP50", "ap": "AP", "iou": "IoU"}
+_OVERALL = ("map", "map50", "precision", "recall", "miou", "miou_defects", "mpa")
+_PER_CLASS = ("ap50", "ap", "iou")
 
 
 def budget_line(swept: Swept) -> str:
@@ -78,10 +71,10 @@ def markdown(swept: Swept, figures: Sequence[str]) -> str:
 
 
 def _overall(rows: Sequence[Row], title: str) -> Table:
-    names = [name for name in TITLES if name in rows[0].metrics]
+    names = [name for name in _OVERALL if name in rows[0].metrics]
     place = mode([row.timed_on for row in rows if row.timed_on] or [""])
     timed = bool(place)
-    titles = [*(TITLES[name] for name in names), "seeds", "parameters", "samples", *["FPS"] * timed]
+    titles = [*map(metric_name, names), "seeds", "parameters", "samples", *["FPS"] * timed]
     lines: list[list[Cell]] = [
         [
             row.model,
@@ -113,13 +106,13 @@ def _training_notes(rows: Sequence[Row]) -> Iterator[str]:
 
 def _by_class(rows: Sequence[Row], title: str) -> Table:
     classes = list(rows[0].per_class)
-    metric = next(name for name in _CLASS_TITLES if name in rows[0].per_class[classes[0]])
+    metric = next(name for name in _PER_CLASS if name in rows[0].per_class[classes[0]])
     lines = [
         [row.model, *(_shown(row.per_class.get(name, {}).get(metric)) for name in classes)]
         for row in rows
     ]
     columns = [Column("model"), *(Column(name, ",") for name in classes)]
-    return Table(columns, lines, title=f"{title}: {_CLASS_TITLES[metric]} by class")
+    return Table(columns, lines, title=f"{title}: {metric_name(metric)} by class")
 
 
 def _seeds(row: Row) -> str | None:

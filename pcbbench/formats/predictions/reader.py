@@ -7,6 +7,7 @@ import zlib
 from collections.abc import Iterable
 from dataclasses import replace
 from json import detect_encoding
+from pathlib import Path
 from typing import Any, TypeAlias
 
 from pcbbench.core.dataset import Dataset
@@ -15,6 +16,7 @@ from pcbbench.core.label_maps import LabelMaps
 from pcbbench.core.problems import Kind, Problems
 from pcbbench.core.records import too_new
 from pcbbench.core.staging import PathLike
+from pcbbench.core.text import printable
 from pcbbench.formats import names, text
 from pcbbench.formats.predictions import label_map_file
 from pcbbench.formats.predictions.arrays import from_python
@@ -32,6 +34,15 @@ _EXPECTED = "Give COCO results, the file from `predict`, or a folder of text fil
 
 def label_of(source: Source) -> str:
     return os.fspath(source) if isinstance(source, str | os.PathLike) else "the predictions"
+
+
+def model_name(predictions: object) -> str:
+    """The file's name, or its folder's where `run` made it."""
+    if not isinstance(predictions, str | os.PathLike):
+        return "Predictions"
+    path = Path(os.path.abspath(predictions))
+    in_run = path.name.startswith("predictions.json") and path.with_name("result.json").is_file()
+    return printable(path.parent.name if in_run else path.name)
 
 
 def read_predictions(
