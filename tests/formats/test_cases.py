@@ -7,6 +7,7 @@ import pytest
 from pycocotools.coco import COCO
 
 from pcbbench.formats import FORMATS
+from pcbbench.formats.table import get_format
 
 CASES = sorted((Path(__file__).parents[1] / "cases").iterdir())
 
@@ -55,7 +56,7 @@ def test_case(case, command, tmp_path):
         assert_expected(out, expect["images"])
 
 
-@pytest.mark.parametrize("middle", sorted(FORMATS.keys() - {"masks", "deeppcb"}))
+@pytest.mark.parametrize("middle", [name for name in FORMATS if get_format(name).HOLDS.polygons])
 def test_every_case_survives_another_format(middle, command, tmp_path):
     for case in CASES:
         expect = json.loads((case / "expect.json").read_bytes())

@@ -21,6 +21,10 @@ TEXT = {".xml", ".txt", ".json", ".yaml", ".jsonl"}
 every_format = pytest.mark.parametrize("name", FORMATS)
 
 
+def holds_shapes(holds):
+    return holds.polygons or holds.label_maps
+
+
 def boards(root, seed, fractions=False, count=None):
     """Images whose boxes neither touch nor repeat, so that masks can hold them too."""
     rng = np.random.default_rng(seed)
@@ -73,7 +77,7 @@ def test_boxes_round_trip(name, seed):
 
 
 @pytest.mark.parametrize("shapes", ["keep", "polygons"])
-@pytest.mark.parametrize("name", sorted(FORMATS.keys() - {"deeppcb"}))
+@pytest.mark.parametrize("name", [name for name in FORMATS if holds_shapes(get_format(name).HOLDS)])
 @settings(max_examples=12)
 @given(seed=st.integers(0, 2**32), density=st.sampled_from([0.05, 0.5, 0.8, 1]))
 def test_masks_round_trip_pixel_for_pixel(name, shapes, seed, density):

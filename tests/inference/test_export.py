@@ -79,6 +79,14 @@ def test_both_formats_predict_as_their_source(trained, onnx_file, command, monke
         assert "alter the input" in command("predict", name, "a.png", *over, code=2).stderr
 
 
+def test_plain_images_serve_for_the_check(trained, tmp_path):
+    (tmp_path / "scans").mkdir()
+    for name, pixels in zip(["a_test", "a_temp"], pictures((40, 30), (40, 30)), strict=True):
+        write_image(f"{tmp_path}/scans/{name}.jpg", pixels)
+    check = pcbbench.export(trained, tmp_path / "a.onnx", dataset=tmp_path / "scans").check
+    assert (check.passed, check.images) == (True, 1)
+
+
 def test_an_exported_file_runs_without_torch(onnx_file):
     subprocess.run([sys.executable, "-c", WITHOUT_TORCH, onnx_file], check=True)
 

@@ -10,6 +10,7 @@ from pycocotools.cocoeval import COCOeval
 
 import pcbbench
 from pcbbench.core.fingerprint import boxes_hash
+from pcbbench.leaderboard.claims import require_claims
 from pcbbench.recipes import catalog
 from tests.leaderboard.builders import CLAIMS, CLASSES, IMAGES, OPTIONS, detections
 
@@ -188,3 +189,8 @@ def test_a_path_that_toml_cannot_hold_is_refused(home):
     (home / "data").rename("caf\udce9")
     with pytest.raises(pcbbench.InputError, match="not plain UTF-8"):
         pcbbench.create_leaderboard("caf\udce9", "latin-v1")
+
+
+def test_all_that_predictions_lack_is_named_at_once():
+    with pytest.raises(pcbbench.InputError, match="Add --name, --training-data, "):
+        require_claims({}, "good.json", named=False)

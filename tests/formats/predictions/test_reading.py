@@ -113,7 +113,8 @@ def test_text_files_in_a_folder_or_an_archive(tmp_path, row):
         (tmp_path / f"run/labels/{STEMS[image]}.txt").write_text(text, "utf-8-sig")
     (tmp_path / "run/labels/classes.txt").write_text("\n".join(CLASSES))
     assert_same(tmp_path / "run")
-    assert_same(shutil.make_archive(tmp_path / "res", "zip", tmp_path / "run"))
+    for kind in "zip", "gztar", "bztar", "xztar":
+        assert_same(shutil.make_archive(tmp_path / "res", kind, tmp_path / "run"))
 
 
 @pytest.mark.parametrize(
