@@ -61,10 +61,15 @@ class CopyFinder:
         self._searched: set[tuple[int, ...]] = set()
         self._matches: dict[tuple[int, int], Match] = {}
 
-    def find(self, splits: Objects, *, within: bool = True) -> list[Match]:
-        """Search across `splits`, and by default within each. Gives all matches found so far."""
+    def find(self, splits: Objects, *, within: bool = True, alike: bool = True) -> list[Match]:
+        """Search across `splits`, and by default within each. Gives all matches found so far.
+
+        alike: also compare the pictures, where the files are not identical.
+        """
         for first, second in self._identical(splits):
             self._matches[first, second] = Match(first, second, "identical", 1.0)
+        if not alike:
+            return sorted(self._matches.values())
         names, split_of, sizes = np.unique(splits, return_inverse=True, return_counts=True)
         members = [np.flatnonzero(split_of[self._owner] == k) for k in range(len(names))]
         shortlists: list[Shortlist] = []

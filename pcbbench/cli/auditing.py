@@ -23,6 +23,7 @@ _ROWS_SHOWN = 10
 @click.command()
 @click.argument("dataset")
 @board_option
+@click.option("--ignore-content", is_flag=True, help="Count only identical files as copies.")
 @reading_options
 @json_option
 @report_options
@@ -42,7 +43,7 @@ def check(dataset: str, as_json: bool, outputs: Outputs, **options: Any) -> None
     if as_json:
         show_json(findings)
     else:
-        show("\n\n".join(_finding_sections(findings)))
+        show("\n\n".join(_finding_sections(findings, options["ignore_content"])))
     outputs.announce()
     click.get_current_context().exit(0 if findings.passed else 1)
 
@@ -91,7 +92,7 @@ def stats(
     outputs.announce()
 
 
-def _finding_sections(findings: "Findings") -> Iterator[str]:
+def _finding_sections(findings: "Findings", ignore_content: bool) -> Iterator[str]:
     from pcbbench.curation.check import leaked_images
 
     yield splits_line(findings.splits)
@@ -118,7 +119,7 @@ def _finding_sections(findings: "Findings") -> Iterator[str]:
         boards = table(["board", *findings.splits], rows[:_ROWS_SHOWN])
         yield f"Boards in more than one split:\n{boards}{_more(rows)}"
     faults = sum(each.count for each in findings.problems if each.level != "note")
-    shared = findings.leaks or findings.shared_boards
+    shared = findings.shared_boards or (findings.leaks and not ignore_content)
     unseen = sum(each.count for each in findings.problems if each.kind == "not-compared")
     yield (
         f"{'Passed' if findings.passed else 'Failed'}. Problems: {faults:,}. Leaking pairs:"
@@ -130,6 +131,7 @@ def _finding_sections(findings: "Findings") -> Iterator[str]:
             else ""
         )
         + ("\n`pcbbench split` makes splits that share no board or picture." if shared else "")
+        + ("\nRemove one file of each identical pair." if findings.leaks and ignore_content else "")
     )
 
 

@@ -103,7 +103,8 @@ def create(dataset: str, out: str, as_json: bool, **options: Any) -> None:
     if as_json:
         show_json({"name": made.name, "folder": str(made.folder), "benchmark": rules})
         return
-    show(f"Created {made.name}: split {rules.split}, {rules.main_metric} under {rules.protocol}")
+    metric = metric_name(rules.main_metric)
+    show(f"Created {made.name}: split {rules.split}, {metric} under {rules.protocol}")
     show(f"Rules: {made.rules_file}\n\nNext:\n  pcbbench submit SOURCE --to {folder} --author NAME")
     show(f"  pcbbench leaderboard build {folder}")
 

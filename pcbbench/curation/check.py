@@ -54,17 +54,22 @@ class Findings:
 
 
 def check(
-    dataset: PathLike | Dataset, *, board: str | None = None, **read_options: Any
+    dataset: PathLike | Dataset,
+    *,
+    board: str | None = None,
+    ignore_content: bool = False,
+    **read_options: Any,
 ) -> Findings:
     """Find label problems, copies of one picture, and boards that are in several splits.
 
     board: a regular expression that finds the board in a file name.
+    ignore_content: only identical files are copies, as suits a fixed camera over one product.
     read_options: as for `load`. Files that cannot be read are findings, not errors.
     """
     problems = Problems()
     data = with_boards(load(dataset, **{"skip_bad": True, **read_options}), board, problems)
     images, finder = data.images, CopyFinder(data)
-    matches = finder.find(images.split)
+    matches = finder.find(images.split, alike=not ignore_content)
     problems.add(_UNREADABLE, *images.full_name[finder.unreadable])
     problems.add(_NO_FILE, *images.full_name[finder.absent])
     problems.add(_BLANK, *images.full_name[finder.blank])

@@ -57,8 +57,8 @@ def check_inputs(dataset: Dataset, model: str, uses_template: bool) -> None:
     needs = [("image file", images.path, "Put the images beside their labels.")]
     if uses_template:
         remedy = (
-            "Put them under templates/ with the images' names, pass --template to `predict`, or use"
-            " a model that needs none."
+            "Put them under templates/ with the images' names, or use a model that needs none, such"
+            " as pcbnet-single. `predict` also takes one for all, with --template."
         )
         needs.append(("template", images.template, remedy))
     for what, column, remedy in needs:

@@ -23,11 +23,15 @@ _LEAKS = (
 
 
 def check_report(
-    dataset: PathLike | Dataset, *, board: str | None = None, **read_options: Any
+    dataset: PathLike | Dataset,
+    *,
+    board: str | None = None,
+    ignore_content: bool = False,
+    **read_options: Any,
 ) -> Report[Findings]:
     """Check a dataset, and show the findings on a page. Arguments and `result` are `check`'s."""
     data = load(dataset, **{"skip_bad": True, **read_options})
-    found, sources = check(data, board=board), [data.source]
+    found, sources = check(data, board=board, ignore_content=ignore_content), [data.source]
     faults = sum(problem.count for problem in found.problems if problem.level != "note")
     counts = {
         "Leaks": (len(found.leaks), "pairs alike across splits"),

@@ -36,6 +36,16 @@ def test_a_leak_fails_but_a_duplicate_does_not(command, folder):
     assert "1 of 2 val images match one in train" in command("check", folder, code=1).stdout
 
 
+def test_ignoring_content_leaves_identical_files(command, folder, tmp_path):
+    first, other = folder / "images/train/02_a.jpg", folder / "images/val/07_a.jpg"
+    planting.plant(first, other, planting.flipped, np.random.default_rng(0))
+    command("check", folder, code=1)
+    command("check", folder, "--ignore-content", "--report", tmp_path / "a.html")
+    shutil.copy(first, other)
+    [leak] = checked(command, folder, "--ignore-content", code=1)["leaks"]
+    assert leak["kind"] == "identical"
+
+
 def test_a_shared_board_fails(command, folder):
     draw_board(folder / "images/val/00_b.jpg", 99)
     (folder / "labels/val/00_b.txt").touch()
