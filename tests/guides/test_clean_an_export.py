@@ -114,3 +114,26 @@ def test_no_board_and_no_copy_crosses_a_split(job, command):
     found = json.loads(command("check", job.folder / "boards", "--json").stdout)
     assert found["leaks"] == []
     assert any(COPY in str(pair) and ORIGINAL in str(pair) for pair in found["duplicates"])
+
+
+def test_a_fixed_camera_is_split_by_its_boards(job, command, tmp_path):
+    (tmp_path / "clean").mkdir()
+    with Image.open(next(job.folder.glob(f"boards/images/*/{ORIGINAL}.jpg"))) as layout:
+        for number in range(20):
+            shot, stem = layout.copy(), f"{number // 2:02}_{number % 2}"
+            box = (10 + 5 * number, 20, 14 + 5 * number, 24)
+            shot.paste("white", box)
+            shot.save(tmp_path / "clean" / f"{stem}.png")
+            write_voc(tmp_path / "clean" / f"{stem}.xml", [("open", *box)])
+    reader = Reader("clean-an-export.md", tmp_path, command)
+    reader.run(*reader.sections["Split by board"], code=2)
+
+    for line in reader.sections["With a fixed camera"]:
+        reader.run(line)
+    lists = tmp_path / "one-product/ImageSets/Main"
+    boards = [
+        {stem[:2] for stem in (lists / f"{split}.txt").read_text().split()}
+        for split in ("train", "val", "test")
+    ]
+    assert [len(side) for side in boards] == [8, 1, 1]
+    assert len(set.union(*boards)) == 10
