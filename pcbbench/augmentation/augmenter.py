@@ -11,10 +11,11 @@ from pcbbench.augmentation.effects import apply_effects, preload
 from pcbbench.augmentation.geometry import Size, draw_move, placing, warp
 from pcbbench.augmentation.labels import move_objects
 from pcbbench.augmentation.pixel_cache import PixelCache
-from pcbbench.augmentation.presets import Preset, check_number
+from pcbbench.augmentation.presets import Preset
 from pcbbench.augmentation.requirements import IGNORED, check_dataset
 from pcbbench.augmentation.scenes import Scene, Scenes, as_rgb
 from pcbbench.augmentation.sources import Layer, Sources
+from pcbbench.core.checks import require_number
 from pcbbench.core.columns import Floats, Ints
 from pcbbench.core.dataset import Dataset
 from pcbbench.core.instances import Instances
@@ -63,8 +64,8 @@ class Augmenter:
         cache_mb: int = 0,
     ) -> None:
         self.preset = presets.preset(preset)
-        check_number("seed", seed, 0, 2**32 - 1)
-        check_number("cache_mb", cache_mb, 0, 2**30)
+        require_number("seed", seed, 0, 2**32 - 1, whole=True)
+        require_number("cache_mb", cache_mb, 0, 2**30, whole=True)
         check_dataset(dataset, bool(templates), label_maps)
         self.seed = seed
         self._boxes, self._outlines = boxes, outlines

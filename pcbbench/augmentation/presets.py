@@ -4,6 +4,7 @@ import dataclasses
 from dataclasses import dataclass
 from typing import Any, Literal, TypeAlias, get_args
 
+from pcbbench.core.checks import require_number
 from pcbbench.core.problems import InputError
 from pcbbench.core.scaling import LONGEST_SIDE, Scaling
 
@@ -15,15 +16,6 @@ Step: TypeAlias = Literal[
     "rotation", "zoom", "mirror", "flips",
 ]  # fmt: skip
 Layout: TypeAlias = Literal["whole", "letterbox", "resize", "crop", "mosaic"]
-
-
-def check_number(name: str, value: object, low: float, high: float, whole: bool = True) -> None:
-    from numbers import Integral, Real
-
-    kind = Integral if whole else Real
-    if isinstance(value, bool) or not isinstance(value, kind) or not low <= float(value) <= high:
-        noun = "a whole number" if whole else "a number"
-        raise InputError(f"{name} must be {noun} from {low:,} to {high:,}, not {value!r}.")
 
 
 @dataclass(frozen=True)
@@ -58,11 +50,11 @@ class Preset:
             raise InputError(
                 f"There is no layout {self.layout!r}. Use {', '.join(get_args(Layout))}."
             )
-        check_number("size", self.size, 8, LONGEST_SIDE)
-        check_number("fill", self.fill, 0, 255)
+        require_number("size", self.size, 8, LONGEST_SIDE, whole=True)
+        require_number("fill", self.fill, 0, 255, whole=True)
         for share in ("on_defect", "balance", "min_visible"):
-            check_number(share, getattr(self, share), 0, 1, whole=False)
-        check_number("scale", self.scale, 0.001, 1, whole=False)
+            require_number(share, getattr(self, share), 0, 1)
+        require_number("scale", self.scale, 0.001, 1)
 
     @property
     def scaling(self) -> Scaling:

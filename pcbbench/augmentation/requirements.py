@@ -2,6 +2,7 @@
 
 from pcbbench.core.dataset import Dataset
 from pcbbench.core.problems import InputError
+from pcbbench.core.splits import TRAINED_ON
 
 IGNORED = 255
 """The value of padding and other ignored pixels in a sample's label map."""
@@ -10,7 +11,7 @@ IGNORED = 255
 def training_split(dataset: Dataset) -> str:
     """train, else trainval, else the only split."""
     splits = list(dataset.images.split_sizes)
-    for name in ["train", "trainval", *splits[: len(splits) == 1]]:
+    for name in [*TRAINED_ON, *splits[: len(splits) == 1]]:
         if name in splits:
             return name
     raise InputError(

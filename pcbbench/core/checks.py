@@ -9,8 +9,13 @@ from pcbbench.core.problems import InputError
 
 def check_number(option: str, value: Any, least: float, most: float, whole: bool = False) -> None:
     """None passes, since it stands for an option that was left out."""
+    if value is not None:
+        require_number(option, value, least, most, whole)
+
+
+def require_number(option: str, value: Any, least: float, most: float, whole: bool = False) -> None:
     kind = Integral if whole else Real
-    if value is not None and not (isinstance(value, kind) and least <= float(value) <= most):
+    if isinstance(value, bool) or not (isinstance(value, kind) and least <= float(value) <= most):
         noun = "a whole number" if whole else "a number"
         raise InputError(f"{option} must be {noun} from {least:,} to {most:,}, not {value!r}.")
 

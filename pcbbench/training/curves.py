@@ -2,11 +2,16 @@
 
 import csv
 from collections.abc import Mapping, Sequence
+from functools import partial
 from pathlib import Path
-from typing import TypeAlias
+from typing import TYPE_CHECKING, TypeAlias
 
-from pcbbench.core.staging import staged_file
+from pcbbench.report.charts import Chart
+from pcbbench.report.wording import metric_name
 from pcbbench.training.run_folder import VAL
+
+if TYPE_CHECKING:
+    from matplotlib.figure import Figure
 
 LOSS = "loss_"
 
@@ -27,9 +32,10 @@ def read_curves(folder: Path, metric: str) -> tuple[Curve, Curve]:
 
 
 def draw_curves(log: Sequence[Mapping[str, float]], path: Path) -> None:
-    from matplotlib.figure import Figure
+    Chart(partial(_draw, log), size=(8, 3.2)).save(path, overwrite=True)
 
-    figure = Figure(figsize=(10, 4), layout="tight")
+
+def _draw(log: Sequence[Mapping[str, float]], figure: "Figure") -> None:
     losses, scores = figure.subplots(1, 2, sharex=True)
     losses.set(title="Training loss", xlabel="samples")
     scores.set(title="Scores on val", xlabel="samples", ylim=(0, 1))
@@ -37,11 +43,9 @@ def draw_curves(log: Sequence[Mapping[str, float]], path: Path) -> None:
         names = dict.fromkeys(name for row in log for name in row if name.startswith(prefix))
         for name in names:
             samples, values = zip(*((r["samples"], r[name]) for r in log if name in r), strict=True)
-            axes.plot(samples, values, style, label=name.removeprefix(prefix))
+            axes.plot(samples, values, style, label=metric_name(name.removeprefix(prefix)))
         if names:
             axes.grid(alpha=0.3)
             axes.legend()
         else:
             axes.remove()
-    with staged_file(path, overwrite=True) as stage:
-        figure.savefig(stage)

@@ -10,8 +10,9 @@ import torch
 from torch import Tensor
 
 from pcbbench.augmentation.augmenter import Augmenter, Sample
-from pcbbench.augmentation.presets import Preset, check_number
+from pcbbench.augmentation.presets import Preset
 from pcbbench.augmentation.requirements import training_split
+from pcbbench.core.checks import check_number, require_number
 from pcbbench.core.dataset import Dataset
 from pcbbench.core.pixels import Rgb
 from pcbbench.core.staging import PathLike
@@ -54,8 +55,7 @@ class AugmentedDataset(torch.utils.data.Dataset[Item], ABC, Generic[Item, Batch]
         samples: int | None = None,
         cache_mb: int = 2048,
     ) -> None:
-        if samples is not None:
-            check_number("samples", samples, 1, 10**8)
+        check_number("samples", samples, 1, 10**8, whole=True)
         whole = load(dataset)
         self.dataset = whole.split(split or training_split(whole))
         self.classes = whole.classes
@@ -85,7 +85,7 @@ class AugmentedDataset(torch.utils.data.Dataset[Item], ABC, Generic[Item, Batch]
 
     def set_epoch(self, epoch: int) -> None:
         """Call it before each pass of your own DataLoader. It reaches persistent workers too."""
-        check_number("epoch", epoch, 0, 2**32 - 1)
+        require_number("epoch", epoch, 0, 2**32 - 1, whole=True)
         self._epoch.fill_(epoch)
 
     @staticmethod

@@ -54,7 +54,8 @@ def fit_preset(plan: Plan, train: Dataset) -> Preset:
     size = chosen.size
     if plan.model.task == "detection":  # a box cannot be learned from a crop that lies inside it
         longest = scale * max(float(np.percentile(wh.max(1), 90)) for wh in by_class)
-        size = max(size, min(_STRIDE * math.ceil(longest / _STRIDE), _LARGEST_GROWN_CROP))
+        step = math.gcd(size, _STRIDE)  # a size that is off the network's grid may stay off it
+        size = max(size, min(step * math.ceil(longest / step), _LARGEST_GROWN_CROP))
     return replace(chosen, scale=scale, size=size)
 
 

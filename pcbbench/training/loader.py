@@ -10,7 +10,7 @@ import numpy as np
 import torch
 from torch.utils.data import DataLoader
 
-from pcbbench.augmentation.presets import check_number
+from pcbbench.core.checks import require_number
 from pcbbench.training.data import AugmentedDataset, Batch
 
 
@@ -68,10 +68,10 @@ class Loader(Generic[Batch]):
         pin_memory: bool = False,
         start_method: str | None = None,
     ) -> None:
-        check_number("batch_size", batch_size, 1, 2**16)
-        check_number("workers", workers, 0, 1024)
-        check_number("world_size", world_size, 1, 2**16)
-        check_number("rank", rank, 0, world_size - 1)
+        require_number("batch_size", batch_size, 1, 2**16, whole=True)
+        require_number("workers", workers, 0, 1024, whole=True)
+        require_number("world_size", world_size, 1, 2**16, whole=True)
+        require_number("rank", rank, 0, world_size - 1, whole=True)
         self.data = data
         self.epoch = 0
         self._order = _Order(len(data), batch_size, data.augmenter.seed, shuffle, rank, world_size)
@@ -103,7 +103,7 @@ class Loader(Generic[Batch]):
         Use one iterator at a time. Skipped steps cost nothing. `plain` keeps the preset's layout,
         and leaves out its flips and other changes.
         """
-        check_number("start", start, 0, 2**62)
+        require_number("start", start, 0, 2**62, whole=True)
         self._order.steps = range(start, 2**62 if stop is None else stop)
         self._order.plain = plain
         yield from self._batches

@@ -16,6 +16,7 @@ from pcbbench.core.dataset import Dataset
 from pcbbench.core.problems import InputError
 from pcbbench.core.progress import progress
 from pcbbench.models.checkpoints import first_not_finite, save_checkpoint
+from pcbbench.report.wording import metric_name
 from pcbbench.training.batches import Batch
 from pcbbench.training.curves import LOSS, draw_curves
 from pcbbench.training.hardware import Hardware
@@ -121,7 +122,7 @@ class Loop:
         self.pace.val_seconds = time.monotonic() - start
         row = self._log(scores)
         loss = sum(value for name, value in row.items() if name.startswith(LOSS))
-        shown = "".join(f", val {name} {score:.4f}" for name, score in scores.items())
+        shown = "".join(f", val {metric_name(name)} {score:.4f}" for name, score in scores.items())
         self.report(
             f"{self.at.done:4.0%}, {self.at.samples:,} samples, {_duration(self._seconds())}:"
             f" loss {loss:.4f}{shown}"

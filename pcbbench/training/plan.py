@@ -9,12 +9,12 @@ from typing import Any
 import msgspec
 from msgspec import Struct
 
-from pcbbench.augmentation.presets import check_number
+from pcbbench.core.checks import check_number, require_number
 from pcbbench.core.problems import InputError
 from pcbbench.core.staging import PathLike
+from pcbbench.core.text import printable
 from pcbbench.recipes.networks import Architecture, Loss, NetworkRecipe
 from pcbbench.recipes.schedules import LARGEST_BATCH, LARGEST_BUDGETS, Budget, Schedule
-from pcbbench.report.text import printable
 from pcbbench.training.hardware import Hardware
 from pcbbench.training.splits import DataFacts
 
@@ -61,10 +61,8 @@ class Options:
     pretrained: PathLike | None
 
     def __post_init__(self) -> None:
-        if self.batch is not None:
-            check_number("--batch", self.batch, 1, LARGEST_BATCH)
-        if self.seed is not None:
-            check_number("--seed", self.seed, 0, 2**32 - 1)
+        check_number("--batch", self.batch, 1, LARGEST_BATCH, whole=True)
+        check_number("--seed", self.seed, 0, 2**32 - 1, whole=True)
         if not isinstance(self.pretrained, str | os.PathLike | None):
             raise InputError("--pretrained is a folder, a hub name, or none for a random start.")
 
@@ -76,7 +74,7 @@ def budget_of(**amounts: float | None) -> Budget | None:
         raise InputError(f"--{' and --'.join(given)} each set the budget. Give one.")
     for unit, amount in given.items():
         whole = unit != "minutes"
-        check_number(f"--{unit}", amount, 1 if whole else 0.01, LARGEST_BUDGETS[unit], whole)
+        require_number(f"--{unit}", amount, 1 if whole else 0.01, LARGEST_BUDGETS[unit], whole)
         return msgspec.convert({"amount": float(amount), "unit": unit}, Budget)
     return None
 
@@ -117,7 +115,7 @@ def make_plan(
         schedule_name=name,
         schedule=msgspec.structs.replace(schedule, budget=budget, batch=each * hardware.world_size),
         seed=int(_first(options.seed, earlier and earlier.seed, 0)),
-        data=msgspec.structs.replace(data, name=printable(data.name)),
+        data=data,
     )
 
 

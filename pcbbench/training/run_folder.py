@@ -13,7 +13,7 @@ from torch import Tensor
 
 from pcbbench import models
 from pcbbench.core.problems import InputError
-from pcbbench.core.records import read_record, write_record
+from pcbbench.core.records import decode_record, read_record, write_record
 from pcbbench.core.staging import PathLike, check_output, staged_file, staged_folder
 from pcbbench.models.checkpoints import WEIGHTS_FILE, open_tensors, write_tensors
 from pcbbench.training.plan import Plan
@@ -137,11 +137,11 @@ class RunFolder:
     def read_state(self) -> tuple[models.Description, Position, dict[str, Tensor]]:
         with open_tensors(self.state) as file:
             try:
-                state = msgspec.json.decode((file.metadata() or {})[_STATE_KEY], type=_State)
+                state = decode_record(
+                    (file.metadata() or {})[_STATE_KEY], _State, FORMAT_VERSION, self.state
+                )
             except (KeyError, msgspec.DecodeError, RecursionError) as error:
                 raise self.bad_state(error) from error
-            if state.format_version > FORMAT_VERSION:
-                raise InputError(f"{self.state}: a newer pcbbench wrote it. Upgrade pcbbench.")
             tensors = {name: file.get_tensor(name) for name in file.keys()}  # noqa: SIM118
         return state.description, state.position, tensors
 

@@ -11,7 +11,8 @@ import msgspec
 import numpy as np
 
 from pcbbench import models
-from pcbbench.augmentation.presets import Preset, check_number
+from pcbbench.augmentation.presets import Preset
+from pcbbench.core.checks import check_number, require_number
 from pcbbench.core.dataset import Dataset
 from pcbbench.core.problems import InputError
 from pcbbench.core.staging import PathLike
@@ -70,8 +71,8 @@ def train(
         raise InputError("--resume continues a run and --overwrite replaces it. Give one.")
     budget = budget_of(epochs=epochs, samples=samples, minutes=minutes)
     options = Options(schedule, budget, batch, seed, pretrained)
-    check_number("--workers", 0 if workers is None else workers, 0, 1024)
-    check_number("--cache-mb", cache_mb, 0, 2**30)
+    check_number("--workers", workers, 0, 1024, whole=True)
+    require_number("--cache-mb", cache_mb, 0, 2**30, whole=True)
     recipe, whole, folder = models.network_recipe(baseline), load(dataset), RunFolder(out)
     splits = with_usable_val(Splits.of(whole, Path(baseline).stem, recipe.model))
 
@@ -179,8 +180,8 @@ def _choices(plan: Plan, preset: Preset, hardware: Hardware) -> list[str]:
     schedule, data = plan.schedule, plan.data
     scale = f" from images scaled by {preset.scale:g}" * (preset.scale != 1)
     return [
-        f"Training {plan.baseline} on {counted(data.images, 'image')} of {data.name}'s"
-        f" {data.split} split, from {plan.pretrained or 'random weights'}, on {hardware}.",
+        f"Training {plan.baseline} on {counted(data.images, 'image')} in the {data.split} split of"
+        f" {data.name}, from {plan.pretrained or 'random weights'}, on {hardware}.",
         f"Schedule {plan.schedule_name}: {schedule.budget}, in batches of {schedule.batch};"
         f" {schedule.preset} at {preset.size} px{scale}.",
         f"Keeping the weights that score best on {counted(data.val_images, 'val image')}."

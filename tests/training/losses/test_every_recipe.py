@@ -20,7 +20,8 @@ def batch_for(task, side=32):
 
 def take_step(name, precision):
     recipe, model = network_recipe(name), create(name, num_classes=3)
-    assert {"paper", *msgspec.structs.astuple(recipe.default_schedule)} <= recipe.schedules.keys()
+    assert set(msgspec.structs.astuple(recipe.default_schedule)) <= recipe.schedules.keys()
+    assert "paper" in recipe.schedules or name.startswith("pcbnet")
     assert all(preset(each.preset, size=each.size) for each in recipe.schedules.values())
     hardware = Hardware(torch.device("cpu"), precision)
     learner = Learner(model, recipe.loss, recipe.schedules["short"], hardware)
@@ -41,7 +42,7 @@ def test_takes_a_training_step(name):
 
 
 @pytest.mark.parametrize(
-    "name", ["yolov5n-template", "pcba-yolo", "unet-dham-rgsm", "unet-resnet18"]
+    "name", ["pcbnet", "yolov5n-template", "pcba-yolo", "unet-dham-rgsm", "unet-resnet18"]
 )
 def test_takes_a_step_in_bf16(name):
     take_step(name, "bf16")

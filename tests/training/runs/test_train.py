@@ -73,7 +73,7 @@ def test_an_epoch_of_whole_images_shows_each_once_and_is_validated(tiny, boards,
     lines, recipe = [], tiny(schedule="paper", batch=3, accumulate_to=0, validations=0)
     done = train(recipe, boards, tmp_path / "run", schedule="paper", epochs=3, report=lines.append)
     assert (done.outcome.steps, done.outcome.samples) == (6, 18)
-    assert sum("val map50" in line for line in lines) == 3
+    assert sum("val mAP50" in line for line in lines) == 3
 
 
 def test_a_budget_in_minutes_ends_by_the_clock_with_the_rate_down(
