@@ -22,6 +22,7 @@ from pcbbench.training.hardware import Hardware
 from pcbbench.training.losses import compute_loss
 from pcbbench.training.optimisers import make_optimisers, set_rates
 from pcbbench.training.stitching import stitched
+from pcbbench.training.winograd import use_winograd
 
 _FIRST_SCALE, _SMALLEST_SCALE = 2.0**16, 2.0**-8
 
@@ -32,6 +33,8 @@ class Learner:
     def __init__(self, model: Model, loss: Loss, schedule: Schedule, hardware: Hardware) -> None:
         self.model = model.to(hardware.device).channels_last().train()
         self.average = copy.deepcopy(model).eval().requires_grad_(False)
+        if hardware.device.type == "cpu" and hardware.precision == "fp32":
+            use_winograd(model)
         self.rate = 0.0
         self._loss, self._schedule, self._hardware = loss, schedule, hardware
         self._network: Callable[..., Any] = model
