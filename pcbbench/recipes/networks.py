@@ -141,8 +141,8 @@ class CellLoss(_Loss, frozen=True, tag="cells"):
     """pcbnet's loss."""
 
     task: ClassVar[Task] = "detection"
-    box_gain: _Gain = 2.0
-    distribution_gain: _Gain = 0.25
+    box_gain: _Gain = 4.0
+    distribution_gain: _Gain = 0.5
     class_gain: _Gain = 2.0
 
 
