@@ -9,10 +9,14 @@ torch = pytest.importorskip("torch", reason="needs the train extra")
 
 from pcbbench import LabelMaps, models  # noqa: E402
 from pcbbench.core.scaling import Scaling  # noqa: E402
-from pcbbench.recipes.networks import UNet, YoloV5  # noqa: E402
+from pcbbench.recipes.networks import PcbNet, UNet, YoloV5  # noqa: E402
 
 DETECTOR = YoloV5(width=8, large_kernel=7, pooling="sppcspc", template=True)
+ANCHOR_FREE = PcbNet(widths=(8, 8, 16, 16, 16), neck=16, template=True)
 SEGMENTER = UNet(encoder="mobilenetv3", attention="dham", block="rgsm", widths=(16,) * 5)
+every_kind = pytest.mark.parametrize(
+    "architecture", [DETECTOR, ANCHOR_FREE, SEGMENTER], ids=["yolo", "pcbnet", "segmenter"]
+)
 
 
 def pictures(*sizes, seed=0):

@@ -2,7 +2,15 @@ import pytest
 
 import pcbbench
 from pcbbench.inference.runtimes import RuntimeOptions
-from tests.inference.networks import DETECTOR, SEGMENTER, agreement, lively, predictions_of, torch
+from tests.inference.networks import (
+    DETECTOR,
+    SEGMENTER,
+    agreement,
+    every_kind,
+    lively,
+    predictions_of,
+    torch,
+)
 
 # isort: split
 from pcbbench.inference.network import NetworkPredictor
@@ -17,7 +25,7 @@ def on(model, runtime, device="cuda"):
     return NetworkPredictor(model, "mine", None, RuntimeOptions(runtime, device))
 
 
-@both_tasks
+@every_kind
 @pytest.mark.parametrize("runtime", ["eager", "fused", "cuda-graphs"])
 def test_fp32_predicts_as_the_cpu_does(monkeypatch, architecture, runtime):
     monkeypatch.setattr(torch.backends.cudnn, "allow_tf32", False)

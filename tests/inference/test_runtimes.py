@@ -9,7 +9,14 @@ from pcbbench.inference.decoding import label_map
 from pcbbench.inference.pipeline import Card
 from pcbbench.inference.runtimes import RuntimeOptions, compiled
 from tests.augmentation.boards import make_boards
-from tests.inference.networks import DETECTOR, SEGMENTER, agreement, lively, predictions_of, torch
+from tests.inference.networks import (
+    DETECTOR,
+    agreement,
+    every_kind,
+    lively,
+    predictions_of,
+    torch,
+)
 from tests.models.conftest import seeded_on_one_thread  # noqa: F401
 
 # isort: split
@@ -34,7 +41,7 @@ def openvino():
     return pytest.importorskip("openvino", reason="needs the deploy extra")
 
 
-@pytest.mark.parametrize("architecture", [DETECTOR, SEGMENTER], ids=["detector", "segmenter"])
+@every_kind
 def test_every_fp32_runtime_predicts_as_eager_on_mixed_sizes(openvino, monkeypatch, architecture):
     model = lively(architecture, factor=0.8)
     graph = to_onnx(model)
@@ -127,7 +134,7 @@ def test_auto_rounds_only_the_families_that_were_scored(openvino, monkeypatch):
     assert choosing._best(other, cpu) == "fused"
 
 
-@pytest.mark.parametrize("architecture", [DETECTOR, SEGMENTER], ids=["detector", "segmenter"])
+@every_kind
 def test_nothing_passes_between_host_and_device_in_a_graph(architecture):
     """A CUDA graph cannot hold a copy or a wait. The meta device stands in, and has no values."""
     devices = set()

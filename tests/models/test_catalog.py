@@ -73,6 +73,11 @@ def test_segmenter_parameters(name):
     assert count(create(name, num_classes=6)) == SEGMENTERS[name]
 
 
+def test_pcbnet_is_small_enough_for_its_weights_to_be_entered():
+    model, single = (create(name, num_classes=6) for name in ("pcbnet", "pcbnet-single"))
+    assert count(model) == count(single) + 6 * 16 * 9 == 591_158
+
+
 def test_light_unet_has_the_parameters_of_the_library_one():
     import segmentation_models_pytorch as smp
 

@@ -12,7 +12,7 @@ from pcbbench.models.segmentation.unet import GSConv
 from pcbbench.recipes.networks import UNet, YoloV5
 
 EVERY_STRUCTURE = [
-    *("pcba-yolo", "yolov5n", "yolov3", "yolov7"),
+    *("pcbnet", "pcba-yolo", "yolov5n", "yolov3", "yolov7"),
     *("unet-dham-rgsm", "unet-resnet18", "unet-resnet50", "unet-mobilenetv3"),
     *("unet-vgg16-bam", "unet-vgg16-caa", "deeplabv3plus", "segformer-b1", "pspnet", "hrnet"),
 ]
@@ -29,7 +29,9 @@ def test_fusion_is_exact_with_a_template_and_at_an_odd_size(name, pictures, as_i
     plain = model(images, templates)
     torch.testing.assert_close(fused(images, templates), plain, atol=1e-7, rtol=0)
     assert (fused(images, images)[0] - plain[0]).abs().max() > 0.02
-    if isinstance(plain, list):
+    if name == "pcbnet":
+        assert [part.shape for part in plain] == [(1, 8, 4, 3), (1, 8, 4, 4, 16)]
+    elif isinstance(plain, list):
         assert [level.shape[1:3] for level in plain] == [(8, 4), (4, 2), (2, 1)]
     else:
         assert plain.shape == (1, 3, 59, 30)

@@ -14,6 +14,7 @@ from pcbbench.models.devices import choose_precision  # noqa: E402
 
 REFERENCES = ["pcba-yolo", "improved-unet"]
 DETECTORS = ["pcba-yolo-k17", "pcba-yolo-k27", "yolov5n", "yolov5s", "yolov5m", "yolov3", "yolov7"]
+OURS = ["pcbnet", "pcbnet-single"]
 SEGMENTERS = ["unet", "unet-vgg16", "deeplabv3plus", "segformer-b1", "pspnet", "hrnet"]
 ON_CPU = ["eager", "fused", "onnxruntime", "openvino", "openvino-winograd", "openvino-int8"]
 ON_CPU_WITH_BF16 = ["fused-bf16", "openvino-bf16"]
@@ -42,6 +43,6 @@ def test_on_cpu(benchmark, model, runtime):
 
 @pytest.mark.skipif(not torch.cuda.is_available(), reason="needs a CUDA GPU")
 @pytest.mark.parametrize("runtime", ON_GPU)
-@pytest.mark.parametrize("model", REFERENCES + DETECTORS + SEGMENTERS)
+@pytest.mark.parametrize("model", REFERENCES + DETECTORS + SEGMENTERS + OURS)
 def test_on_gpu(benchmark, model, runtime):
     measure(benchmark, model, runtime, "cuda")

@@ -16,7 +16,7 @@ def cell_terms(loss: CellLoss, output: list[Tensor], batch: DetectionBatch) -> d
     """The box and distribution terms are means over boxes, and the class term over their cells."""
     classes, sides = output
     centres, boxes = cell_centres(classes).flatten(0, 1), batch.xyxy.float()
-    box, cell, closeness = central_cells(boxes, centres)
+    box, cell, closeness = central_cells(boxes, *classes.shape[1:3])
     share = closeness / closeness.new_zeros(len(boxes)).index_add_(0, box, closeness)[box]
     share = share / max(len(boxes), 1)
     index = batch.image_index[box] * len(centres) + cell
@@ -40,13 +40,17 @@ def cell_terms(loss: CellLoss, output: list[Tensor], batch: DetectionBatch) -> d
     }
 
 
-def central_cells(boxes: Tensor, centres: Tensor) -> tuple[Tensor, Tensor, Tensor]:
+def central_cells(boxes: Tensor, rows: int, columns: int) -> tuple[Tensor, Tensor, Tensor]:
     """Pairs of a box and a cell in an ellipse round its middle, and how near that is, up to 1."""
     middle, size = (boxes[:, :2] + boxes[:, 2:]) / 2, boxes[:, 2:] - boxes[:, :2]
     radius = (size / 4).clamp(min=_USUAL_RADIUS).minimum((size / 2).clamp(min=_SMALLEST_RADIUS))
-    apart = ((centres - middle[:, None]) / radius[:, None]).square().sum(-1)
-    box, cell = (apart < 1).nonzero(as_tuple=True)
-    return box, cell, torch.exp(-apart[box, cell])
+    places = (torch.arange(max(rows, columns), device=boxes.device) + 0.5) * STRIDE
+    across, down = ((places - middle[..., None]) / radius[..., None]).square().unbind(1)
+    # Rows first, so that no table of every box by every cell is made.
+    box, row = (down[:, :rows] < 1).nonzero(as_tuple=True)
+    apart = down[box, row, None] + across[box, :columns]
+    pair, column = (apart < 1).nonzero(as_tuple=True)
+    return box[pair], row[pair] * columns + column, torch.exp(-apart[pair, column])
 
 
 def quality_focal_loss(logits: Tensor, quality: Tensor) -> Tensor:

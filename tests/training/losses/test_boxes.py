@@ -156,5 +156,5 @@ def test_what_the_loss_teaches_is_what_decoding_finds(classes):
 
 def test_a_loss_of_the_other_task_is_refused():
     levels, batch = random_case(1)
-    with pytest.raises(InputError, match="segmentation loss needs"):
+    with pytest.raises(InputError, match="segmentation loss needs its own"):
         compute_loss(PixelLoss(), build(YoloV5(width=8), "abcd"), levels, batch)

@@ -2,7 +2,6 @@ import math
 from dataclasses import replace
 from types import SimpleNamespace
 
-import msgspec
 import pytest
 import torch
 
@@ -113,13 +112,14 @@ def test_bf16_is_chosen_only_where_the_processor_has_it(monkeypatch, has, precis
         ("yolov5n", (10, 20, 30), 1, 96),
         ("yolov5n", (20, 20, 150), 1, 160),
         ("yolov5n", (96, 96, 400), 0.5, 224),
-        ("unet", (50, 100, 900), 0.4, 96),
+        ("pcbnet", (20, 20, 30), 1, 72),
+        ("pcbnet", (20, 20, 82), 1, 88),
+        ("unet", (50, 100, 900), 0.4, 64),
     ],
 )
 def test_crops_suit_the_smallest_and_largest_classes(boards, baseline, sides, scale, size):
     recipe = models.network_recipe(baseline)
-    wanted = {"detection": 48, "segmentation": 20}[recipe.task]
-    schedule = msgspec.structs.replace(recipe.schedules["short"], size=96, defect_size=wanted)
+    schedule = recipe.schedules["short"]
     xyxy = [[0, 0, sides[k], sides[k]] for k in boards.instances.class_id]
     sized = replace(boards, instances=replace(boards.instances, xyxy=xyxy))
     chosen = fit_preset(SimpleNamespace(schedule=schedule, model=recipe.model), sized)

@@ -37,6 +37,8 @@ def stopped(tiny, boards, tmp_path):
     ("task", "schedule", "changes"),
     [
         ("detection", "short", {}),
+        ("detection", "short", {"plain_finish": 0.2}),
+        ("detection", "short", {"plain_finish": 0.6}),
         ("detection", "paper", {"batch": 2, "accumulate_to": 4}),
         ("segmentation", "paper-adam", {}),
     ],

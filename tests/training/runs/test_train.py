@@ -226,3 +226,23 @@ def test_the_command_never_suggests_scoring_the_training_images(tiny, boards, tm
     options = "--samples", 4, "--from", "coco", "--out", tmp_path / "run", "--overwrite"
     assert "pcbbench run" not in command("train", tiny(), tmp_path / "alone", *options).stdout
     assert "all --from coco" in command("train", tiny(), tmp_path / "all", *options).stdout
+
+
+@pytest.mark.parametrize("workers", [0, 1])
+def test_the_plain_finish_takes_the_same_steps_without_their_flips(
+    tiny, boards, tmp_path, monkeypatch, workers
+):
+    def batches_of(name, **changes):
+        seen = []
+
+        def step(learner, batches, number, done):
+            seen.append(batches[0].images.numpy().tobytes())
+            return {"box": 1.0}
+
+        monkeypatch.setattr("pcbbench.training.learner.Learner.step", step)
+        train(tiny(**changes), boards.split("train"), tmp_path / name, workers=workers)
+        return seen
+
+    flipped, plain = batches_of("flipped"), batches_of("plain", preset='"crop"')
+    assert not set(flipped) & set(plain)
+    assert batches_of("both", plain_finish=0.4) == flipped[:4] + plain[4:]
