@@ -41,9 +41,3 @@ def test_an_unsure_side_takes_the_mean_and_lowers_the_score(model):
     xyxy, scores = model.decode(output_with((1, 4, [0.3, 0.8], [[0, 2], 2, 2, 2])))
     assert xyxy[0, 12, 0].item() == pytest.approx(36 - 4.132, abs=1e-2)
     assert scores[0, 12, 1].item() == pytest.approx(0.8 * (1 - 0.5 / 3.5), abs=1e-4)
-
-
-def test_neighbours_vote_by_the_square_of_their_scores(model):
-    cells = (1, 4, [0.1, 0.8], [0] * 4), (1, 5, [0.1, 0.4], [0] * 4), (1, 7, [0.9, 0.1], [0] * 4)
-    xyxy, _ = model.decode(output_with(*cells))
-    assert xyxy[0, 12].tolist() == pytest.approx([36 + 8 / 5, 12] * 2, abs=1e-3)

@@ -59,7 +59,7 @@ class PcbNetDetector(Detector):
         # A side whose odds are spread out is likely to be misplaced, so its box ranks lower.
         spread = (odds * (distances - reach[..., None]).abs()).sum((-2, -1))
         sharpness = (1 - spread / (reach.sum(-1) + 1e-6)).clamp(min=0)[..., None]
-        return _voted(boxes, scores).flatten(1, 2), (scores * sharpness).flatten(1, 2)
+        return boxes.flatten(1, 2), (scores * sharpness).flatten(1, 2)
 
 
 def bin_distances(like: Tensor) -> Tensor:
@@ -71,14 +71,6 @@ def cell_centres(level: Tensor) -> Tensor:
     """`(rows, columns, 2)` as x and y in pixels, for a level `(batch, rows, columns, ...)`."""
     rows, columns = (torch.arange(side, device=level.device) for side in level.shape[1:3])
     return (torch.stack(torch.meshgrid(columns, rows, indexing="xy"), -1) + 0.5) * STRIDE
-
-
-def _voted(boxes: Tensor, scores: Tensor) -> Tensor:
-    """Each box averaged with its eight neighbours', by score. They all describe one defect."""
-    weight = scores.amax(-1, keepdim=True).square() + 1e-9
-    votes = torch.cat([boxes * weight, weight], -1).permute(0, 3, 1, 2)
-    sums = functional.avg_pool2d(votes, 3, 1, 1).permute(0, 2, 3, 1)
-    return sums[..., :4] / sums[..., 4:]
 
 
 class _Residual(nn.Sequential):
