@@ -155,8 +155,9 @@ class Augmenter:
         for row, corner in zip(scene.rows, scene.corners, strict=True):
             scaled, original = self._sources.size(row), self._sources.own_size(row)
             placed = matrix @ placing(*corner, scaled[0] / original[0], scaled[1] / original[1])
-            own, least = slice(*self._scenes.offsets[row : row + 2]), self.preset.min_visible
-            moved.append(move_objects(self.instances, own, placed, size, least, self._outlines))
+            own = slice(*self._scenes.offsets[row : row + 2])
+            rules = self.preset.min_visible, self._outlines, self.preset.uncut
+            moved.append(move_objects(self.instances, own, placed, size, *rules))
         if len(moved) == 1:
             return moved[0]
         rows, boxes, shapes = zip(*moved, strict=True)

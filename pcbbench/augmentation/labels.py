@@ -32,6 +32,7 @@ def move_objects(
     size: Size,
     min_visible: float,
     outlines: bool,
+    uncut: bool = False,
 ) -> Moved:
     """Move the objects `own`. Their shapes come back only if `outlines` is set."""
     (a, b, shift_x), (c, d, shift_y), _ = matrix.tolist()
@@ -49,6 +50,12 @@ def move_objects(
         half_x, half_y = math.hypot(a * across, b * down), math.hypot(c * across, d * down)
         whole = [x - half_x, y - half_y, x + half_x, y + half_y]
         box, shape = _clip_box(whole, size), None
+        if uncut and not outlines and _is_cut(whole, box):
+            if 0 < x < width and 0 < y < height:
+                rows.append(row)
+                boxes.append(whole)
+                shapes.append(None)
+            continue
         source = None if instances.shape is None else instances.shape[row]
         tighten = rotated or _is_cut(whole, box)
         if source and (tighten or outlines):

@@ -29,6 +29,8 @@ class Preset:
     on_defect: the share of crops that are placed on a defect.
     balance: for those crops, 0 draws every defect equally often and 1 every class.
     min_visible: a cut object keeps its label if more than this share of its box is left.
+    uncut: in its place, a cut object keeps its whole box if its middle is in view. Samples that
+        carry outlines are always cut.
     fill: the grey level of padding. Label maps are padded with 255, which is ignored.
     """
 
@@ -41,6 +43,7 @@ class Preset:
     min_visible: float = 0.1
     fill: int = 114
     scale: float = 1.0
+    uncut: bool = False
 
     def __post_init__(self) -> None:
         for step in (*self.steps, *self.some_of):

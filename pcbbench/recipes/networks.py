@@ -143,6 +143,7 @@ class CellLoss(_Loss, frozen=True, tag="cells"):
     task: ClassVar[Task] = "detection"
     box_gain: _Gain = 4.0
     distribution_gain: _Gain = 0.5
+    sides_gain: _Gain = 0.5
     class_gain: _Gain = 2.0
 
 

@@ -14,7 +14,9 @@ _Share: TypeAlias = Annotated[float, Meta(ge=0, le=1)]
 _Decay: TypeAlias = Annotated[float, Meta(ge=0, lt=1)]
 _Factor: TypeAlias = Annotated[float, Meta(ge=0, le=1000)]
 _Count: TypeAlias = Annotated[int, Meta(ge=0, le=10**6)]
-LossTerm: TypeAlias = Literal["box", "objectness", "distribution", "class", "ce", "focal", "dice"]
+LossTerm: TypeAlias = Literal[
+    "box", "objectness", "distribution", "sides", "class", "ce", "focal", "dice"
+]
 
 
 class Budget(Record, frozen=True):
@@ -39,6 +41,7 @@ class Schedule(Record, frozen=True):
     on_defect: _Share = 0.8
     balance: _Share = 0.0
     defect_size: _Count = 0
+    uncut: bool = False
     plain_finish: _Share = 0.0
     stitch: Annotated[int, Meta(ge=1, le=16)] = 1
 

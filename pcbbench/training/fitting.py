@@ -39,7 +39,7 @@ def check_decodable(val: Dataset, templates: bool) -> None:
 def fit_preset(plan: Plan, train: Dataset) -> Preset:
     """The schedule's augmentation. Crops are scaled, and for boxes grown, to suit the defects."""
     schedule, defects = plan.schedule, _defects(train)
-    settings = {"size": schedule.size, "on_defect": schedule.on_defect, "balance": schedule.balance}
+    settings = {key: getattr(schedule, key) for key in ("size", "on_defect", "balance", "uncut")}
     try:
         chosen = preset(schedule.preset, **settings)
     except InputError as error:

@@ -109,3 +109,13 @@ def test_a_crop_holds_its_defect_and_stays_on_the_board(left, width, seed):
     x, y = crop_corner((200, 50), 64, [left, 5, left + width, 9], np.random.default_rng(seed))
     assert 0 <= x <= left < left + width <= x + 64 <= 200
     assert -14 <= y <= 0
+
+
+@pytest.mark.parametrize(
+    ("left", "outlines", "boxes"),
+    [(-10, False, [[-10, 20, 20, 50]]), (-16, False, []), (-10, True, [[0, 20, 20, 50]])],
+)
+def test_an_uncut_box_stays_whole_while_its_middle_is_in_view(left, outlines, boxes):
+    one = Instances([0], [[0, 20, 30, 50]], [0])
+    moved = move_objects(one, slice(0, 1), placing(left, 0), (100, 100), 0.1, outlines, uncut=True)
+    assert moved.xyxy.tolist() == boxes

@@ -8,12 +8,13 @@ from pcbbench.models.detection.pcbnet import BINS, STRIDE, bin_distances, cell_c
 from pcbbench.recipes.networks import CellLoss
 from pcbbench.training.batches import DetectionBatch
 
+_CLOSE_PIXELS = 0.25
 _USUAL_RADIUS = 1.5 * STRIDE
 _SMALLEST_RADIUS = 0.71 * STRIDE  # every point is this near to some cell's centre
 
 
 def cell_terms(loss: CellLoss, output: list[Tensor], batch: DetectionBatch) -> dict[str, Tensor]:
-    """The box and distribution terms are means over boxes, and the class term over their cells."""
+    """The class term is a mean over the boxes' cells, and the others are means over boxes."""
     classes, sides = output
     centres, boxes = cell_centres(classes).flatten(0, 1), batch.xyxy.float()
     box, cell, closeness = central_cells(boxes, *classes.shape[1:3])
@@ -25,7 +26,8 @@ def cell_terms(loss: CellLoss, output: list[Tensor], batch: DetectionBatch) -> d
     log_odds = sides.reshape(-1, 4, BINS).index_select(0, index).float().log_softmax(-1)
     wanted = torch.cat([centres[cell] - boxes[box, :2], boxes[box, 2:] - centres[cell]], 1)
     wanted = wanted.clamp(min=0).minimum(distances[-1])
-    iou = _iou(log_odds.exp() @ distances, wanted)
+    reach = log_odds.exp() @ distances
+    iou = _iou(reach, wanted)
 
     logits = classes.float().flatten()
     quality = torch.zeros_like(logits)
@@ -36,6 +38,7 @@ def cell_terms(loss: CellLoss, output: list[Tensor], batch: DetectionBatch) -> d
         "box": loss.box_gain * (share @ (1 - iou)),
         "distribution": loss.distribution_gain
         * (share @ distribution_focal_loss(log_odds, wanted, distances).mean(1)),
+        "sides": loss.sides_gain * (share @ side_loss(reach, wanted).mean(1)),
         "class": loss.class_gain * quality_focal_loss(logits, quality).sum() / max(len(box), 1),
     }
 
@@ -65,6 +68,11 @@ def distribution_focal_loss(log_odds: Tensor, wanted: Tensor, distances: Tensor)
     upper_share = (wanted - distances[below]) / distances.diff()[below]
     lower, upper = log_odds.gather(-1, torch.stack([below, below + 1], -1)).unbind(-1)
     return -torch.lerp(lower, upper, upper_share)
+
+
+def side_loss(reach: Tensor, wanted: Tensor) -> Tensor:
+    """Steepest for the last fraction of a pixel, and flat for sides that were drawn loosely."""
+    return ((reach - wanted).abs() / _CLOSE_PIXELS).log1p()
 
 
 def _iou(a: Tensor, b: Tensor) -> Tensor:

@@ -14,6 +14,7 @@ from pcbbench.training.losses.cells import (
     central_cells,
     distribution_focal_loss,
     quality_focal_loss,
+    side_loss,
 )
 
 TINY = PcbNet(widths=(8,) * 5, neck=8)
@@ -36,6 +37,11 @@ def test_distribution_focal_loss_of_a_worked_example():
     loss = distribution_focal_loss(log_odds, torch.tensor([6.0, 0, 12]), distances)
     between = 0.75 * math.log(0.6) + 0.25 * math.log(0.3)
     assert (-loss).tolist() == pytest.approx([between, math.log(0.1), math.log(0.3)])
+
+
+def test_side_loss_of_a_worked_example():
+    loss = side_loss(torch.tensor([10, 9.75, 11.75]), torch.tensor(10.0))
+    assert loss.tolist() == pytest.approx([0, math.log(2), math.log(8)])
 
 
 def test_every_box_has_a_cell_however_small_and_wherever_it_lies():
@@ -78,7 +84,7 @@ def test_a_batch_of_good_boards_teaches_only_lower_scores():
     model, batch = build(TINY, "ab"), batch_of([], [], [])
     total, terms = compute_loss(CellLoss(), model, model(batch.images), batch)
     total.backward()
-    assert terms["box"] == terms["distribution"] == 0
+    assert terms["box"] == terms["distribution"] == terms["sides"] == 0
     assert (model.head[0].bias.grad > 0).all()
     assert all(weight.grad.isfinite().all() for weight in model.parameters())
 
