@@ -37,7 +37,8 @@ def move_objects(
     """Move the objects `own`. Their shapes come back only if `outlines` is set."""
     (a, b, shift_x), (c, d, shift_y), _ = matrix.tolist()
     rotated, (width, height) = bool(a and b), size
-    rows, boxes, shapes = [], [], []
+    rows, boxes = [], []
+    shapes: list[Shape | None] = []
     # An image has few objects, so plain floats are several times faster here than arrays.
     for row, (left, top, right, bottom) in enumerate(instances.xyxy[own].tolist(), own.start):
         across, down = (right - left) / 2, (bottom - top) / 2

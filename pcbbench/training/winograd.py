@@ -37,7 +37,7 @@ def _forward(layer: nn.Conv2d, x: Tensor) -> Tensor:
     tiles = count * (height // TILE) * (width // TILE)
     if height % TILE or width % TILE or tiles < FEWEST_TILES or x.numel() > _MOST_INPUTS:
         return nn.Conv2d.forward(layer, x)
-    y: Tensor = _Convolution.apply(x, layer.weight)  # type: ignore[no-untyped-call]
+    y: Tensor = _Convolution.apply(x, layer.weight)
     return y if layer.bias is None else y.add_(layer.bias[:, None, None])
 
 

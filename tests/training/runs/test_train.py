@@ -25,7 +25,7 @@ def test_run_and_predict_take_what_the_command_writes(
     record = json.loads(done.stdout)
     assert record == json.loads((out / "run.json").read_text())
     assert "Schedule short: 24 samples, in batches of 4" in done.stderr
-    assert Image.open(out / "curves.png").size == (1000, 400)
+    assert Image.open(out / "curves.png").size == (1600, 640)
     rows = list(csv.DictReader((out / "log.csv").read_text().splitlines()))
     assert [int(row["samples"]) for row in rows] == [4, 8, 12, 16, 20, 24]
     score = record["outcome"]["validation"][metric]
