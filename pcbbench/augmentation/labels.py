@@ -9,7 +9,7 @@ from pcbbench.augmentation.geometry import Size, placing, warp
 from pcbbench.core.columns import Floats, Ints
 from pcbbench.core.instances import Instances
 from pcbbench.core.outlines import clip
-from pcbbench.core.shapes import Rle, Shape, crop_of_rle, polygon_box, rle_box, rle_of_crop
+from pcbbench.core.shapes import Rle, Shape, crop_of_rle, rle_of_crop, shape_box
 
 # With `min_visible`, YOLOv5's filter for the remains of an object.
 _THINNEST = 2
@@ -64,7 +64,7 @@ def move_objects(
             if not shape and tighten:
                 continue
             if shape and tighten:
-                box = list(rle_box(shape) if isinstance(shape, Rle) else polygon_box(shape))
+                box = shape_box(shape)
                 # An outline that ends clear of the border was not cut, however thin it is.
                 if min(box[0], box[1], width - box[2], height - box[3]) > _ROUNDING:
                     whole = box

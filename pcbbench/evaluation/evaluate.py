@@ -19,9 +19,7 @@ from pcbbench.evaluation.calibration import calibrate, calibration_images, check
 from pcbbench.evaluation.groups import SLICINGS, Groups, plan_resampling, slices_of
 from pcbbench.evaluation.operating_point import operating_point
 from pcbbench.evaluation.results import Confusion, Evaluation, Resampling
-from pcbbench.evaluation.scorecard import (
-    scorecard_of,
-)
+from pcbbench.evaluation.scorecard import scorecard_of
 from pcbbench.evaluation.scorer import Scorer, load_truth
 from pcbbench.evaluation.scoring import (
     PIXEL_PROTOCOLS,

@@ -2,6 +2,7 @@
 
 from abc import ABC, abstractmethod
 
+import torch
 from torch import Tensor
 
 from pcbbench.models.model import Model
@@ -13,3 +14,9 @@ class Detector(Model, ABC):
     @abstractmethod
     def decode(self, output: list[Tensor], /) -> tuple[Tensor, Tensor]:
         """Every candidate, in fp32: xyxy `(batch, n, 4)` in input pixels, and class scores."""
+
+
+def cell_grid(level: Tensor) -> Tensor:
+    """Each cell's column and row `(rows, columns, 2)`, for `(batch, rows, columns, ...)`."""
+    rows, columns = (torch.arange(side, device=level.device) for side in level.shape[1:3])
+    return torch.stack(torch.meshgrid(columns, rows, indexing="xy"), -1)

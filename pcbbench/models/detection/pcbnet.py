@@ -4,10 +4,10 @@ import math
 
 import torch
 from torch import Tensor, nn
-from torch.nn import functional
 
 from pcbbench.models.description import Description
-from pcbbench.models.detection.detector import Detector
+from pcbbench.models.detection.blocks import Residual, doubled
+from pcbbench.models.detection.detector import Detector, cell_grid
 from pcbbench.models.layers import conv, normed
 from pcbbench.recipes.networks import PcbNet
 
@@ -45,7 +45,7 @@ class PcbNetDetector(Detector):
         maps = [x := stage(x) for stage in self.stages][1:]
         x, *finer = [lateral(own) for lateral, own in zip(self.laterals, maps, strict=True)][::-1]
         for own in finer:
-            x = own + functional.interpolate(x, scale_factor=2.0)
+            x = own + doubled(x)
         x = self.neck(x)
         classes, sides = (head(x).permute(0, 2, 3, 1) for head in self.head)
         return [classes, sides.reshape(*sides.shape[:3], 4, BINS)]
@@ -69,18 +69,11 @@ def bin_distances(like: Tensor) -> Tensor:
 
 def cell_centres(level: Tensor) -> Tensor:
     """`(rows, columns, 2)` as x and y in pixels, for a level `(batch, rows, columns, ...)`."""
-    rows, columns = (torch.arange(side, device=level.device) for side in level.shape[1:3])
-    return (torch.stack(torch.meshgrid(columns, rows, indexing="xy"), -1) + 0.5) * STRIDE
-
-
-class _Residual(nn.Sequential):
-    def forward(self, x: Tensor) -> Tensor:
-        summed: Tensor = x + super().forward(x)  # type: ignore[no-untyped-call]
-        return summed
+    return (cell_grid(level) + 0.5) * STRIDE
 
 
 def _residuals(width: int, count: int) -> list[nn.Module]:
-    return [_Residual(*_unit(width, width, 3)) for _ in range(count)]
+    return [Residual(*_unit(width, width, 3)) for _ in range(count)]
 
 
 def _unit(inputs: int, outputs: int, kernel: int, stride: int = 1) -> nn.Sequential:

@@ -7,7 +7,7 @@ import torch
 from torch import Tensor, nn
 
 from pcbbench.models.description import Description
-from pcbbench.models.detection.detector import Detector
+from pcbbench.models.detection.detector import Detector, cell_grid
 from pcbbench.models.detection.yolov3 import YoloV3Body
 from pcbbench.models.detection.yolov5 import YoloV5Body
 from pcbbench.models.detection.yolov7 import YoloV7Body
@@ -61,8 +61,7 @@ class YoloDetector(Detector):
         boxes, scores = [], []
         for logits, stride, sizes in zip(levels, STRIDES, anchors, strict=True):
             gates = logits.float().sigmoid()
-            rows, columns = (torch.arange(side, device=gates.device) for side in gates.shape[1:3])
-            cells = torch.stack(torch.meshgrid(columns, rows, indexing="xy"), -1)[:, :, None]
+            cells = cell_grid(gates)[:, :, None]
             centre, size = place_boxes(gates, cells, stride, sizes)
             boxes.append(torch.cat([centre - size / 2, centre + size / 2], -1).flatten(1, 3))
             scores.append((gates[..., 4:5] * gates[..., 5:]).flatten(1, 3))
