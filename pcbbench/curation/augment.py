@@ -14,7 +14,7 @@ from pcbbench import __version__, formats
 from pcbbench.augmentation import presets
 from pcbbench.augmentation.presets import Preset
 from pcbbench.augmentation.requirements import check_dataset, training_split
-from pcbbench.core.checks import check_number
+from pcbbench.core.checks import require_number
 from pcbbench.core.dataset import Dataset
 from pcbbench.core.images import Images
 from pcbbench.core.pixels import write_image
@@ -69,7 +69,7 @@ def augment(
     sheet: a PNG or JPEG file for a contact sheet with the labels drawn.
     """
     settings = presets.preset(preset)
-    check_number("--copies", copies, 1, MAX_COPIES, whole=True)
+    require_number("--copies", copies, 1, MAX_COPIES, whole=True)
     if sheet is not None:
         _check_sheet(Path(sheet), Path(out))
     source = load(dataset, **read_options)

@@ -12,7 +12,7 @@ from pcbbench import formats
 from pcbbench.audit.boards import with_boards
 from pcbbench.audit.splitting import Division, divide
 from pcbbench.audit.statistics import class_counts
-from pcbbench.core.checks import check_choice, check_number
+from pcbbench.core.checks import check_choice, require_number
 from pcbbench.core.dataset import Dataset
 from pcbbench.core.problems import InputError, Problem, Problems
 from pcbbench.core.staging import PathLike, staged_folder
@@ -68,7 +68,7 @@ def split(
     to: the output's format, by default the input's.
     """
     shares = _shares(ratios)
-    check_number("--seed", seed, 0, 2**64, whole=True)
+    require_number("--seed", seed, 0, 2**64, whole=True)
     check_choice("--images", images, IMAGE_CHOICES)
     problems = Problems()
     source = with_boards(load(dataset, **read_options), board, problems)

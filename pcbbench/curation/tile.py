@@ -8,7 +8,7 @@ from typing import Any
 from pcbbench import formats
 from pcbbench.audit.boards import with_boards
 from pcbbench.audit.tiling import CutObject, plan_tiles
-from pcbbench.core.checks import check_number
+from pcbbench.core.checks import check_number, require_number
 from pcbbench.core.dataset import Dataset
 from pcbbench.core.problems import InputError, Problem, Problems
 from pcbbench.core.staging import PathLike, staged_folder
@@ -60,7 +60,7 @@ def tile(
     board: a regular expression that finds the board in a file name.
     to: the output's format, by default the input's.
     """
-    check_number("--size", size, _SMALLEST_TILE, _LARGEST_TILE, whole=True)
+    require_number("--size", size, _SMALLEST_TILE, _LARGEST_TILE, whole=True)
     check_number("--overlap", overlap, 0, size - 1, whole=True)
     problems = Problems()
     source = with_boards(load(dataset, **read_options), board, problems)

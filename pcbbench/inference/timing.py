@@ -9,7 +9,7 @@ from typing import Any, TypeAlias
 
 import numpy as np
 
-from pcbbench.core.checks import check_number
+from pcbbench.core.checks import require_number
 from pcbbench.core.dataset import Dataset
 from pcbbench.core.pixels import Rgb
 from pcbbench.core.problems import InputError
@@ -71,10 +71,10 @@ class Timing:
     warm_up: bool = True
 
     def __post_init__(self) -> None:
-        check_number("--score-threshold", self.threshold, 0, 1)
-        check_number("--samples", self.samples, 1, 100_000, whole=True)
-        check_number("--seconds", self.seconds, 0, 86_400)
-        check_number("--batch", self.batch, 1, LARGEST_BATCH, whole=True)
+        require_number("--score-threshold", self.threshold, 0, 1)
+        require_number("--samples", self.samples, 1, 100_000, whole=True)
+        require_number("--seconds", self.seconds, 0, 86_400)
+        require_number("--batch", self.batch, 1, LARGEST_BATCH, whole=True)
 
 
 def measure_speed(predictor: Predictor, dataset: Dataset, timing: Timing | None = None) -> Speed:

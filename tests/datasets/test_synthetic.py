@@ -79,3 +79,9 @@ def test_bad_options_are_refused(tmp_path, bad):
     with pytest.raises(InputError, match=next(iter(bad))):
         generate(tmp_path / "boards", **bad)
     assert not list(tmp_path.iterdir())
+
+
+@pytest.mark.parametrize("option", ["count", "seed", "size"])
+def test_none_is_not_a_number(tmp_path, option):
+    with pytest.raises(InputError, match=f"{option} must be a whole number"):
+        generate(tmp_path / "boards", **{option: None})

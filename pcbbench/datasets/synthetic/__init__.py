@@ -7,7 +7,7 @@ from pathlib import Path
 import cv2
 import numpy as np
 
-from pcbbench.core.checks import check_number
+from pcbbench.core.checks import require_number
 from pcbbench.core.columns import objects
 from pcbbench.core.dataset import Dataset
 from pcbbench.core.images import Images
@@ -33,9 +33,9 @@ def generate(folder: PathLike, *, count: int = 100, seed: int = 0, size: int = 5
     depends only on `seed`, `size` and its number. A defect's mask is exactly the copper that was
     added or removed, and its box is the mask's.
     """
-    check_number("count", count, 1, 100_000, whole=True)
-    check_number("seed", seed, 0, 2**63, whole=True)
-    check_number("size", size, 128, 2048, whole=True)
+    require_number("count", count, 1, 100_000, whole=True)
+    require_number("seed", seed, 0, 2**63, whole=True)
+    require_number("size", size, 128, 2048, whole=True)
     with staged_folder(folder) as stage:
         work = partial(_make_boards, stage, seed, size)
         chunks = map_chunks(work, range(count), 4, "Generating boards")
