@@ -80,13 +80,13 @@ class Augmenter:
         self.cached_share = len(self.cache) / len(keys)
         preload(self.preset.steps + self.preset.some_of)
 
-    def sample(self, index: int, epoch: int = 0, plain: bool = False) -> Sample:
+    def sample(self, index: int, epoch: int = 0, plain: bool = False, span: int = 1) -> Sample:
         """A sample of image `index % len(dataset)`; larger indices give further variants.
 
         A mosaic's other images, and the defect of a crop, come from anywhere in the dataset.
-        `plain` keeps the preset's layout and skips its steps.
+        `plain` keeps the preset's layout and skips its steps. `span` multiplies a crop's side.
         """
-        return self._make(index, epoch, None, {}, plain)
+        return self._make(index, epoch, None, {}, plain, span)
 
     def variants(self, row: int, count: int, partners: Sequence[int]) -> Iterator[Sample]:
         """Samples that all show image `row`, decoded once. Mosaics add only `partners`."""
@@ -103,11 +103,12 @@ class Augmenter:
         partners: Sequence[int] | None,
         decoded: Mapping[tuple[Layer, int], NDArray[np.uint8]],
         plain: bool = False,
+        span: int = 1,
     ) -> Sample:
         seeds = np.random.SeedSequence(self.seed, spawn_key=(int(epoch), int(index)))
         rng = np.random.Generator(np.random.PCG64(seeds))
         steps = () if plain else self._draw_steps(rng)
-        scene = self._scenes.draw(index, partners, rng)
+        scene = self._scenes.draw(index, partners, rng, span)
         width, height = self._sources.own_size(scene.rows[0])
         stretch = height / width if self.preset.layout == "resize" else 1
         matrix, size = draw_move(steps, scene.window, scene.size, stretch, rng)

@@ -46,23 +46,25 @@ class Scenes:
         frequency = np.bincount(instances.class_id)[instances.class_id]
         self._weight_below = [0, *np.cumsum(frequency ** -float(self._preset.balance)).tolist()]
 
-    def draw(self, index: int, partners: Sequence[int] | None, rng: np.random.Generator) -> Scene:
+    def draw(
+        self, index: int, partners: Sequence[int] | None, rng: np.random.Generator, span: int = 1
+    ) -> Scene:
         """With `partners`, a mosaic takes only those rows and a crop stays on its own image."""
         row, layout, side = index % len(self._rows), self._preset.layout, self._preset.size
         if layout == "mosaic":
             return self._mosaic(row, partners or self._rows, rng)
         if layout == "crop":
             first, end = self.offsets[row : row + 2] if partners else (0, self.offsets[-1])
-            return self._crop(row, first, end, rng)
+            return self._crop(row, first, end, side * span, rng)
         width, height = self._sources.size(row)
         if layout == "letterbox":
             corner = -((side - width) // 2), -((side - height) // 2)
             return Scene([row], [(0, 0)], corner, (side, side))
         return Scene([row], [(0, 0)], (0, 0), (width, height))
 
-    def _crop(self, row: int, first: int, end: int, rng: np.random.Generator) -> Scene:
+    def _crop(self, row: int, first: int, end: int, side: int, rng: np.random.Generator) -> Scene:
         """Anywhere on `row`, or round one of the objects `first:end`."""
-        side, box = self._preset.size, None
+        box = None
         if first < end and rng.random() < self._preset.on_defect:
             low, high = self._weight_below[first], self._weight_below[end]
             defect = bisect(self._weight_below, low + rng.random() * (high - low), hi=end) - 1

@@ -44,6 +44,7 @@ class Schedule(Record, frozen=True):
     uncut: bool = False
     plain_finish: _Share = 0.0
     stitch: Annotated[int, Meta(ge=1, le=16)] = 1
+    wide_finish: _Share = 0.0
 
     optimiser: Literal["sgd", "adamw", "muon"] = "adamw"
     rate: Annotated[float, Meta(gt=0, le=10**6)] = 1e-3

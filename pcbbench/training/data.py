@@ -3,7 +3,7 @@
 import operator
 from abc import ABC, abstractmethod
 from collections.abc import Sequence
-from typing import Any, ClassVar, Generic, TypeVar
+from typing import Any, ClassVar, Generic, NamedTuple, TypeVar
 
 import numpy as np
 import torch
@@ -25,9 +25,18 @@ from pcbbench.training.batches import (
     collate_detection,
     collate_segmentation,
 )
+from pcbbench.training.stitching import Item, unstitched
 
-Item = TypeVar("Item")
 Batch = TypeVar("Batch")
+
+
+class Key(NamedTuple):
+    """plain: skip the preset's steps. span: a factor on a crop's side."""
+
+    epoch: int
+    sample: int
+    plain: bool = False
+    span: int = 1
 
 
 class AugmentedDataset(torch.utils.data.Dataset[Item], ABC, Generic[Item, Batch]):
@@ -42,7 +51,7 @@ class AugmentedDataset(torch.utils.data.Dataset[Item], ABC, Generic[Item, Batch]
         not fit are decoded each time.
     """
 
-    _masks: ClassVar[bool]
+    masks: ClassVar[bool]
 
     def __init__(
         self,
@@ -64,8 +73,8 @@ class AugmentedDataset(torch.utils.data.Dataset[Item], ABC, Generic[Item, Batch]
             preset,
             seed=seed,
             templates=templates,
-            label_maps=self._masks,
-            boxes=not self._masks,
+            label_maps=self.masks,
+            boxes=not self.masks,
             cache_mb=cache_mb,
         )
         self._length = samples or self._usual_length()
@@ -74,14 +83,23 @@ class AugmentedDataset(torch.utils.data.Dataset[Item], ABC, Generic[Item, Batch]
     def __len__(self) -> int:
         return self._length
 
-    def __getitem__(self, key: int | tuple[int, int] | tuple[int, int, bool]) -> Item:
+    def __getitem__(self, key: int | tuple[int, int] | tuple[int, int, bool] | Key) -> Item:
         """`data[index]` is of the current epoch, and `data[epoch, index]` of any.
 
         `data[epoch, index, True]` skips the preset's steps.
         """
         if not isinstance(key, tuple):
             key = int(self._epoch), range(len(self))[operator.index(key)]
-        return self._item(self.augmenter.sample(key[1], key[0], any(key[2:])))
+        epoch, index, plain, span = Key(*key)
+        return self._item(self.augmenter.sample(index, epoch, plain, span))
+
+    def __getitems__(self, keys: Sequence[int | Key]) -> list[Item]:
+        """A DataLoader's batch. A wide crop comes in pieces, so that all have one size."""
+        items: list[Item] = []
+        for key in keys:
+            span = key.span if isinstance(key, Key) else 1
+            items += unstitched(self[key], span) if span > 1 else [self[key]]
+        return items
 
     def set_epoch(self, epoch: int) -> None:
         """Call it before each pass of your own DataLoader. It reaches persistent workers too."""
@@ -106,7 +124,7 @@ class AugmentedDataset(torch.utils.data.Dataset[Item], ABC, Generic[Item, Batch]
 class DetectionDataset(AugmentedDataset[DetectionItem, DetectionBatch]):
     """Images with boxes. Masks give one box per region, and crowds give none."""
 
-    _masks = False
+    masks = False
     collate = staticmethod(collate_detection)
 
     def _item(self, sample: Sample) -> DetectionItem:
@@ -119,7 +137,7 @@ class DetectionDataset(AugmentedDataset[DetectionItem, DetectionBatch]):
 class SegmentationDataset(AugmentedDataset[SegmentationItem, SegmentationBatch]):
     """Images with label maps. Polygons and boxes are painted as `Dataset.to_label_maps` does."""
 
-    _masks = True
+    masks = True
     collate = staticmethod(collate_segmentation)
 
     def _item(self, sample: Sample) -> SegmentationItem:

@@ -11,12 +11,13 @@ import torch
 from torch.utils.data import DataLoader
 
 from pcbbench.core.checks import require_number
-from pcbbench.training.data import AugmentedDataset, Batch
+from pcbbench.training.data import AugmentedDataset, Batch, Key
+from pcbbench.training.stitching import grid_side
 
 
 @dataclass
 class _Order:
-    """The `(epoch, index, plain)` keys of one rank's batch at each of `steps`."""
+    """The keys of one rank's batch at each of `steps`."""
 
     samples: int
     batch_size: int
@@ -26,12 +27,13 @@ class _Order:
     world_size: int
     steps: Iterable[int] = ()
     plain: bool = False
+    span: int = 1
 
     @property
     def steps_per_epoch(self) -> int:
         return -(-self.samples // (self.batch_size * self.world_size))
 
-    def __iter__(self) -> Iterator[list[tuple[int, int, bool]]]:
+    def __iter__(self) -> Iterator[list[Key]]:
         per_step, per_epoch = self.batch_size * self.world_size, self.steps_per_epoch
         for epoch, steps in itertools.groupby(self.steps, lambda step: step // per_epoch):
             order = np.arange(self.samples)
@@ -44,7 +46,14 @@ class _Order:
                 start = step % per_epoch * per_step
                 own = order[start : start + per_step][self.rank :: self.world_size]
                 if len(own):
-                    yield [(epoch, index, self.plain) for index in own.tolist()]
+                    yield self._keys(epoch, step, own.tolist())
+
+    def _keys(self, epoch: int, step: int, indices: list[int]) -> list[Key]:
+        """Half of the grids are each one wide crop. An odd one is so at every second step."""
+        per_grid = self.span**2
+        replaced = (len(indices) // per_grid + step % 2) // 2 * per_grid
+        wide = [Key(epoch, index, self.plain, self.span) for index in indices[:replaced:per_grid]]
+        return wide + [Key(epoch, index, self.plain) for index in indices[replaced:]]
 
 
 class Loader(Generic[Batch]):
@@ -96,16 +105,19 @@ class Loader(Generic[Batch]):
         return self.steps((self.epoch - 1) * len(self), self.epoch * len(self))
 
     def steps(
-        self, start: int = 0, stop: int | None = None, *, plain: bool = False
+        self, start: int = 0, stop: int | None = None, *, plain: bool = False, wide: int = 1
     ) -> Iterator[Batch]:
         """The batches from step `start`, counted across epochs, until `stop` or for ever.
 
         Use one iterator at a time. Skipped steps cost nothing. `plain` keeps the preset's layout,
-        and leaves out its flips and other changes.
+        and leaves out its flips and other changes. `wide` is a schedule's `stitch`: half of the
+        grids that a batch of crops is stitched into will then each show one wide crop.
         """
         require_number("start", start, 0, 2**62, whole=True)
         self._order.steps = range(start, 2**62 if stop is None else stop)
         self._order.plain = plain
+        most = wide if self.data.augmenter.preset.layout == "crop" else 1
+        self._order.span = grid_side(self._order.batch_size, most, self.data.masks)
         yield from self._batches
 
 

@@ -67,12 +67,18 @@ class Loop:
             self._finish()
 
     def _batches(self, loader: Loader[Any]) -> Iterator[Batch]:
-        """Augmented until the plain finish. Each is asked for only when its step is due."""
-        at, per_step = self.at, self.plan.batches_per_step
-        augmented = loader.steps(at.steps * per_step)
-        while at.done < 1 - self.plan.schedule.plain_finish:
-            yield next(augmented)
-        yield from loader.steps(at.steps * per_step, plain=True)
+        """Each is asked for only when its step is due, since a finish changes what comes."""
+        at, schedule = self.at, self.plan.schedule
+
+        def finishes() -> tuple[bool, bool]:
+            return at.done >= 1 - schedule.plain_finish, at.done >= 1 - schedule.wide_finish
+
+        while True:
+            plain, wide = finishes()
+            first = at.steps * self.plan.batches_per_step
+            batches = loader.steps(first, plain=plain, wide=schedule.stitch if wide else 1)
+            while finishes() == (plain, wide):
+                yield next(batches)
 
     def _steps(self, batches: Iterator[Batch]) -> Iterator[int]:
         """Takes the steps, and yields the whole percents of the budget that each one spent."""

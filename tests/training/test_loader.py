@@ -17,6 +17,7 @@ from pcbbench.training import (  # noqa: E402
     collate_detection,
     collate_segmentation,
 )
+from pcbbench.training.stitching import stitched  # noqa: E402
 
 NOISY = preset("crop+flips+noise", size=48)
 
@@ -125,3 +126,33 @@ def test_an_epoch_has_every_sample_in_a_new_order(data):
 def test_bad_options_are_refused(data, options):
     with pytest.raises(InputError, match="must be a whole number"):
         Loader(data, **options)
+
+
+@pytest.mark.parametrize("kind", [DetectionDataset, SegmentationDataset])
+def test_half_of_the_grids_of_a_wide_batch_are_each_one_crop(boards, kind):
+    small, large = (
+        kind(boards, preset("crop+flips", size=size), templates=True, samples=16)
+        for size in (24, 48)
+    )
+    ours = stitched(next(Loader(small, 16, shuffle=False).steps(wide=2)), 2)
+    grids = stitched(next(Loader(small, 16, shuffle=False).steps()), 2)
+    crops = large.collate([large[0], large[4]])
+    assert contents([ours[:2]]) == contents(
+        [[torch.cat([a, b[2:]]) for a, b in zip(crops[:2], grids[:2], strict=True)]]
+    )
+    if kind is SegmentationDataset:
+        assert torch.equal(ours.masks, torch.cat([crops.masks, grids.masks[2:]]))
+        return
+    assert len(crops.xyxy)
+    for own, wide, joined in zip(ours[2:], crops[2:], grids[2:], strict=True):
+        assert torch.equal(own, torch.cat([wide, joined[grids.image_index >= 2]]))
+
+
+def test_a_batch_of_one_grid_is_wide_at_every_second_step(data):
+    usual, wide = (contents(Loader(data, 4).steps(0, 4, wide=side)) for side in (1, 2))
+    assert [a == b for a, b in zip(usual, wide, strict=True)] == [True, False] * 2
+
+
+def test_only_crops_can_be_wide(boards):
+    loader = Loader(DetectionDataset(boards, preset("letterbox", size=32), samples=8), 8)
+    assert pictures(loader.steps(0, 1, wide=2)) == pictures(loader.steps(0, 1))

@@ -229,9 +229,7 @@ def test_the_command_never_suggests_scoring_the_training_images(tiny, boards, tm
 
 
 @pytest.mark.parametrize("workers", [0, 1])
-def test_the_plain_finish_takes_the_same_steps_without_their_flips(
-    tiny, boards, tmp_path, monkeypatch, workers
-):
+def test_a_finish_changes_only_the_last_steps(tiny, boards, tmp_path, monkeypatch, workers):
     def batches_of(name, **changes):
         seen = []
 
@@ -240,9 +238,15 @@ def test_the_plain_finish_takes_the_same_steps_without_their_flips(
             return {"box": 1.0}
 
         monkeypatch.setattr("pcbbench.training.learner.Learner.step", step)
-        train(tiny(**changes), boards.split("train"), tmp_path / name, workers=workers)
+        recipe = tiny(**{"plain_finish": 0, "wide_finish": 0} | changes)
+        train(recipe, boards.split("train"), tmp_path / name, workers=workers)
         return seen
 
     flipped, plain = batches_of("flipped"), batches_of("plain", preset='"crop"')
     assert not set(flipped) & set(plain)
     assert batches_of("both", plain_finish=0.4) == flipped[:4] + plain[4:]
+    wide = batches_of("wide", stitch=2, wide_finish=1)
+    assert wide[2:4] != flipped[2:4]
+    mixed = batches_of("mixed", stitch=2, wide_finish=0.7, plain_finish=0.4)
+    assert mixed[:4] == flipped[:2] + wide[2:4]
+    assert mixed[4:] == batches_of("last", stitch=2, wide_finish=1, preset='"crop"')[4:]
