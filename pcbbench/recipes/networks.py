@@ -102,6 +102,12 @@ class UNet(_Segmenter, frozen=True, tag="unet"):
     upsampling: Literal["bilinear", "nearest"] = "bilinear"
 
 
+class FPN(_Segmenter, frozen=True, tag="fpn"):
+    """width: the decoder's channels."""
+
+    width: _Width = 48
+
+
 class DeepLabV3Plus(_Segmenter, frozen=True, tag="deeplabv3plus"):
     pass
 
@@ -119,7 +125,7 @@ class HRNet(_Segmenter, frozen=True, tag="hrnet"):
 
 
 DetectorArchitecture: TypeAlias = YoloV3 | YoloV5 | YoloV7 | PcbNet
-SegmenterArchitecture: TypeAlias = UNet | DeepLabV3Plus | SegFormer | PSPNet | HRNet
+SegmenterArchitecture: TypeAlias = UNet | FPN | DeepLabV3Plus | SegFormer | PSPNet | HRNet
 Architecture: TypeAlias = DetectorArchitecture | SegmenterArchitecture
 
 

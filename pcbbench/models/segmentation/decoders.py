@@ -1,4 +1,4 @@
-"""The decoders of the models that the improved UNet was compared with."""
+"""The decoders other than UNet's."""
 
 from collections.abc import Iterable, Sequence
 
@@ -14,6 +14,23 @@ def resized(x: Tensor, size: Sequence[int]) -> Tensor:
         return x
     scaled: Tensor = functional.interpolate(x, size, mode="bilinear")
     return scaled
+
+
+class FPNDecoder(nn.Module):
+    """Each map is narrowed, and added to the coarser ones on the way up."""
+
+    def __init__(self, inputs: Sequence[int], width: int) -> None:
+        super().__init__()
+        self.channels = width
+        self.narrow = nn.ModuleList(normed(conv(own, width, bias=False)) for own in inputs)
+        self.blocks = nn.ModuleList(normed(conv(width, width, 3, bias=False)) for _ in inputs[1:])
+
+    def forward(self, *maps: Tensor) -> Tensor:
+        narrowed: list[Tensor] = [layer(x) for layer, x in zip(self.narrow, maps, strict=True)]
+        x = narrowed.pop()
+        for block, finer in zip(self.blocks, reversed(narrowed), strict=True):
+            x = block(finer + resized(x, finer.shape[2:]))
+        return x
 
 
 class _Pyramid(nn.Module):

@@ -83,6 +83,9 @@ ENCODERS = {
         partial(ConvStack, repeats=(2, 2, 3, 3, 3), unit=rectified), _UNET_CHANNELS, (1, 16)
     ),
     "resnet18": Encoder(partial(_timm, "resnet18"), (64, 64, 128, 256, 512), (2, 32)),
+    "short-resnet18": Encoder(
+        partial(_timm, "resnet18", out_indices=(1, 2, 3)), (64, 128, 256), (4, 16)
+    ),
     "resnet50": Encoder(partial(_timm, "resnet50"), (64, 256, 512, 1024, 2048), (2, 32)),
     "mobilenetv3": Encoder(MobileNetV3, (16, 24, 40, 112, 160), (2, 32)),
     "dilated-resnet50": Encoder(

@@ -11,6 +11,7 @@ from pcbbench.models.layers import conv
 from pcbbench.models.model import Model
 from pcbbench.models.segmentation.decoders import (
     DeepLabDecoder,
+    FPNDecoder,
     HRNetDecoder,
     PSPDecoder,
     SegFormerDecoder,
@@ -19,6 +20,7 @@ from pcbbench.models.segmentation.decoders import (
 from pcbbench.models.segmentation.encoders import ENCODERS
 from pcbbench.models.segmentation.unet import UNetDecoder
 from pcbbench.recipes.networks import (
+    FPN,
     DeepLabV3Plus,
     HRNet,
     PSPNet,
@@ -27,7 +29,9 @@ from pcbbench.recipes.networks import (
     UNet,
 )
 
-_Decoder: TypeAlias = DeepLabDecoder | HRNetDecoder | PSPDecoder | SegFormerDecoder | UNetDecoder
+_Decoder: TypeAlias = (
+    DeepLabDecoder | FPNDecoder | HRNetDecoder | PSPDecoder | SegFormerDecoder | UNetDecoder
+)
 
 # Most pixels are background. A short run would spend much of its time on learning only that.
 _BACKGROUND_LOGIT = 3.0
@@ -52,6 +56,9 @@ class Segmenter(Model):
         if isinstance(architecture, UNet):
             encoder = ENCODERS[architecture.encoder]
             decoder = UNetDecoder(encoder, architecture)
+        elif isinstance(architecture, FPN):
+            encoder = ENCODERS["short-resnet18"]
+            decoder = FPNDecoder(encoder.channels, architecture.width)
         else:
             name, decoder_type = _FIXED_PAIRS[type(architecture)]
             encoder = ENCODERS[name]
