@@ -53,24 +53,31 @@ def suppress(
         else:
             (row,) = library.where(library.amax(table, 1) > threshold)
             class_id = table[row].argmax(1)
-        score = table[row, class_id]
-        best = library.argsort(-score, stable=True)[:_MOST_CANDIDATES]
-        candidates = Detections(boxes[row[best]], score[best], class_id[best])
-        kept = _survivors(candidates, nms, iou, limit) if len(best) else best
+        candidates = Detections(boxes[row], table[row, class_id], class_id)
+        kept = _survivors(candidates, nms, iou, limit)
         found.append(Detections(*(column[kept] for column in candidates)))
     return found
 
 
 def _survivors(candidates: Detections, nms: Callable[..., Array], iou: float, limit: int) -> Array:
     """Only better boxes decide a box's fate, so the best few often settle the first `limit`."""
-    count = 3 * limit
+    count, most = 3 * limit, min(len(candidates.score), _MOST_CANDIDATES)
     while True:
-        xyxy, score, class_id = (column[:count] for column in candidates)
-        # Both kernels part the classes by shifting them, which assumes no negative corner.
-        kept = nms(xyxy - xyxy.min(), score, class_id, iou)
-        if len(kept) >= limit or count >= len(candidates.score):
+        best = _best(candidates.score, min(count, most))
+        xyxy, score, class_id = (column[best] for column in candidates)
+        # torchvision parts the classes by shifting them, which assumes no negative corner.
+        kept = best[nms(xyxy - xyxy.min(), score, class_id, iou)] if most else best
+        if len(kept) >= limit or count >= most:
             return kept[:limit]
         count *= 4
+
+
+def _best(score: Array, count: int) -> Array:
+    """The places of the `count` highest scores, best first. Equal scores keep their order."""
+    if not isinstance(score, np.ndarray) or count == len(score):
+        return (-score).argsort(stable=True)[:count]
+    (high,) = np.where(score >= np.partition(score, -count)[-count])
+    return high[(-score[high]).argsort(stable=True)[:count]]
 
 
 def _library_of(array: Array) -> tuple[ModuleType, Callable[..., Array]]:
@@ -83,7 +90,12 @@ def _library_of(array: Array) -> tuple[ModuleType, Callable[..., Array]]:
 
 
 def _opencv_nms(xyxy: Array, score: Array, class_id: Array, iou: float) -> Array:
+    """For boxes that are in order. `NMSBoxesBatched` would also compare unlike classes."""
     import cv2
 
-    xywh = np.column_stack([xyxy[:, :2], xyxy[:, 2:] - xyxy[:, :2]]).tolist()
-    return np.array(cv2.dnn.NMSBoxesBatched(xywh, score.tolist(), class_id.tolist(), 0, iou), int)
+    xywh = np.column_stack([xyxy[:, :2], xyxy[:, 2:] - xyxy[:, :2]])
+    kept = []
+    for own in set(class_id.tolist()):
+        (rows,) = np.where(class_id == own)
+        kept.append(rows[list(cv2.dnn.NMSBoxes(xywh[rows].tolist(), score[rows].tolist(), 0, iou))])
+    return np.sort(np.concatenate(kept))

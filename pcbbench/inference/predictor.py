@@ -9,9 +9,12 @@ from pcbbench.core.instances import Instances
 from pcbbench.core.label_maps import LabelMaps
 from pcbbench.core.pixels import Rgb
 from pcbbench.core.problems import InputError
+from pcbbench.core.threads import map_ahead
 from pcbbench.recipes.parsing import Task
 
 Predictions: TypeAlias = Instances | LabelMaps
+
+_LARGEST_READ_AHEAD = 2**22  # pixels; several whole boards at once would fill the memory
 
 
 @runtime_checkable
@@ -74,12 +77,16 @@ def read_inputs(
     dataset: Dataset, uses_template: bool
 ) -> Iterator[tuple[list[Rgb], list[Rgb] | None]]:
     """A batch of one for each image of a dataset that passed `check_inputs`."""
-    images = dataset.images
-    for row in range(len(images)):
+    images, rows = dataset.images, range(len(dataset))
+
+    def read(row: int) -> tuple[list[Rgb], list[Rgb] | None]:
         size = int(images.width[row]), int(images.height[row])
         columns = (images.path, images.template if uses_template else None)
         image, *template = [_read(paths[row], size) for paths in columns if paths is not None]
-        yield [image], template or None
+        return [image], template or None
+
+    small = len(rows) > 1 and (images.width * images.height).max() <= _LARGEST_READ_AHEAD
+    return map_ahead(read, rows, threads=1) if small else map(read, rows)
 
 
 def _read(path: str, size: tuple[int, int]) -> Rgb:

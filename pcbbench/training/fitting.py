@@ -12,8 +12,8 @@ from pcbbench.core.dataset import Dataset
 from pcbbench.core.instances import Instances
 from pcbbench.core.pixels import read_rgb
 from pcbbench.core.problems import InputError
-from pcbbench.core.progress import progress
 from pcbbench.core.scaling import Scaling
+from pcbbench.core.threads import map_threads
 from pcbbench.recipes.networks import Yolo
 from pcbbench.training.plan import Plan
 from pcbbench.training.splits import Splits
@@ -32,8 +32,8 @@ def check_decodable(val: Dataset, templates: bool) -> None:
     """Otherwise a damaged image would end the run at its first validation, perhaps hours in."""
     columns = [val.images.path, val.images.template if templates else None]
     paths = dict.fromkeys(path for column in columns if column is not None for path in column)
-    for path in progress(paths, len(paths), "Checking val"):
-        read_rgb(path)
+    for _ in map_threads(read_rgb, list(paths), "Checking val"):
+        pass
 
 
 def fit_preset(plan: Plan, train: Dataset) -> Preset:

@@ -116,9 +116,15 @@ class Loader(Generic[Batch]):
         require_number("start", start, 0, 2**62, whole=True)
         self._order.steps = range(start, 2**62 if stop is None else stop)
         self._order.plain = plain
-        most = wide if self.data.augmenter.preset.layout == "crop" else 1
-        self._order.span = grid_side(self._order.batch_size, most, self.data.masks)
+        self._order.span = self._span(wide)
         yield from self._batches
+
+    def _span(self, stitch: int) -> int:
+        """1 where a wide crop would be longer than the usual image, and so largely padding."""
+        preset, images = self.data.augmenter.preset, self.data.dataset.images
+        span = grid_side(self._order.batch_size, stitch, self.data.masks)
+        usual = preset.scale * np.median(np.maximum(images.width, images.height))
+        return span if preset.layout == "crop" and span * preset.size <= usual else 1
 
 
 def _use_one_thread(worker: int) -> None:

@@ -53,10 +53,11 @@ class Pace:
     def validations(self, wanted: int, step_seconds: float) -> float:
         """How many to spread over the run: as `wanted`, or for 0 one an epoch.
 
-        By the clock, no more than fit in a tenth of the time.
+        Together they take no longer than the training or, by the clock, a tenth of the time.
         """
         if self.total_steps:
-            return wanted or self.total_steps / self.steps_per_epoch
+            affordable = max(self.total_steps // max(self.val_steps * _FORWARD_SHARE, 1), 1)
+            return min(wanted or self.total_steps / self.steps_per_epoch, affordable)
         seconds = 60 * self.budget.amount
         count = wanted or seconds / (self.steps_per_epoch * step_seconds)
         cost = max(self.validation_seconds(step_seconds), 1e-3)

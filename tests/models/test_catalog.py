@@ -78,6 +78,12 @@ def test_pcbnet_is_small_enough_for_its_weights_to_be_entered():
     assert count(model) == count(single) + 6 * 16 * 9 == 591_158
 
 
+def test_the_pyramid_keeps_three_stages_of_resnet18():
+    model = create("fpn-resnet18", num_classes=6)
+    assert count(model.encoder) == 11_689_512 - 513_000 - 8_393_728  # less the head and stage 4
+    assert count(model) == 2_846_534
+
+
 def test_light_unet_has_the_parameters_of_the_library_one():
     import segmentation_models_pytorch as smp
 

@@ -12,7 +12,7 @@ from pcbbench.models.segmentation.unet import GSConv
 from pcbbench.recipes.networks import UNet, YoloV5
 
 EVERY_STRUCTURE = [
-    *("pcbnet", "pcba-yolo", "yolov5n", "yolov3", "yolov7"),
+    *("pcbnet", "fpn-resnet18", "pcba-yolo", "yolov5n", "yolov3", "yolov7"),
     *("unet-dham-rgsm", "unet-resnet18", "unet-resnet50", "unet-mobilenetv3"),
     *("unet-vgg16-bam", "unet-vgg16-caa", "deeplabv3plus", "segformer-b1", "pspnet", "hrnet"),
 ]

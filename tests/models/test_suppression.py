@@ -40,6 +40,17 @@ def test_equals_a_plain_greedy_loop(threshold, iou, every_class, limit):
         assert ours.class_id.tolist() == [class_id for _, _, class_id in expected]
 
 
+@pytest.mark.parametrize(("threshold", "limit"), [(0.001, 300), (0.25, 12), (1, 5)])
+def test_arrays_give_what_tensors_do_even_with_equal_scores(threshold, limit):
+    corner = torch.rand(2, 500, 2) * 60 - 70
+    xyxy = torch.cat([corner, corner + 20 + torch.rand(2, 500, 2) * 30], 2)
+    scores = torch.rand(2, 500, 3).round(decimals=2)
+    options = {"threshold": threshold, "limit": limit}
+    arrays = suppress(xyxy.numpy(), scores.numpy(), **options)
+    for ours, theirs in zip(arrays, suppress(xyxy, scores, **options), strict=True):
+        assert [column.tolist() for column in ours] == [column.tolist() for column in theirs]
+
+
 @pytest.mark.parametrize("option", [{"threshold": 25}, {"iou": float("nan")}, {"limit": 0}])
 def test_bad_options_are_refused(option):
     with pytest.raises(InputError):

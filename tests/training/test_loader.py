@@ -153,6 +153,7 @@ def test_a_batch_of_one_grid_is_wide_at_every_second_step(data):
     assert [a == b for a, b in zip(usual, wide, strict=True)] == [True, False] * 2
 
 
-def test_only_crops_can_be_wide(boards):
-    loader = Loader(DetectionDataset(boards, preset("letterbox", size=32), samples=8), 8)
+@pytest.mark.parametrize("samples", [preset("letterbox", size=32), preset("crop", size=256)])
+def test_only_crops_that_fit_in_the_images_can_be_wide(boards, samples):
+    loader = Loader(DetectionDataset(boards, samples, samples=8), 8)
     assert pictures(loader.steps(0, 1, wide=2)) == pictures(loader.steps(0, 1))

@@ -109,9 +109,9 @@ def test_bf16_is_chosen_only_where_the_processor_has_it(monkeypatch, has, precis
 @pytest.mark.parametrize(
     ("baseline", "sides", "scale", "size"),
     [
-        ("yolov5n", (10, 20, 30), 1, 96),
-        ("yolov5n", (20, 20, 150), 1, 160),
-        ("yolov5n", (96, 96, 400), 0.5, 224),
+        ("yolov5n", (10, 20, 30), 1, 88),
+        ("yolov5n", (20, 20, 150), 1, 152),
+        ("yolov5n", (96, 96, 400), 0.5, 200),
         ("pcbnet", (20, 20, 30), 1, 72),
         ("pcbnet", (20, 20, 82), 1, 88),
         ("unet", (50, 100, 900), 0.4, 64),
@@ -136,6 +136,14 @@ def test_a_budget_in_minutes_leaves_time_to_validate_even_if_steps_slow_down():
         assert 0 < done - before < 0.005
     assert 585 < seconds + 40 < 600
     assert pace.validations(5, 1) == 1
+
+
+@pytest.mark.parametrize(
+    ("steps", "wanted", "count"), [(10, 3, 1), (80, 3, 2), (80, 0, 2), (900, 3, 3)]
+)
+def test_validations_take_no_longer_than_the_training(steps, wanted, count):
+    pace = Pace(Budget(16 * steps, "samples"), 10, 16, val_steps=100)  # as long as 35 steps
+    assert pace.validations(wanted, 1) == count
 
 
 @pytest.mark.parametrize(("count", "pictures", "side"), [(18, 2, 144), (12, 3, 96), (5, 5, 48)])
