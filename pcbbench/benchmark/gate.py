@@ -12,7 +12,7 @@ from pcbbench.benchmark.gate_checks import (
 from pcbbench.benchmark.gate_input import Gated, open_result
 from pcbbench.benchmark.gate_verdict import Verdict
 from pcbbench.benchmark.result import Result
-from pcbbench.core.checks import check_choice
+from pcbbench.core.checks import require_choice
 from pcbbench.core.problems import InputError
 from pcbbench.core.staging import PathLike, staged_file
 
@@ -43,7 +43,7 @@ def gate(
     summary: a file for the verdict as Markdown. An empty one counts as free.
     """
     tolerances = Tolerances(overall, per_class, escapes, false_calls, latency)
-    check_choice("--speed", speed, get_args(SpeedRule))
+    require_choice("--speed", speed, get_args(SpeedRule))
     (new, new_file), (stored, stored_file) = open_result(result), open_result(against)
     pair = f"{new_file or 'the result'} against {stored_file or 'the stored result'}"
     if new_file and stored_file and new_file.samefile(stored_file):

@@ -4,7 +4,7 @@ from collections.abc import Callable, Sequence
 
 from pcbbench.benchmark.corruptions import CORRUPTIONS, Corrupted
 from pcbbench.benchmark.result import Stress
-from pcbbench.core.checks import check_choice
+from pcbbench.core.checks import require_choice
 from pcbbench.core.dataset import Dataset
 from pcbbench.evaluation.results import Evaluation
 from pcbbench.evaluation.scorecard import main_metric_of
@@ -19,7 +19,7 @@ def corruption_names(asked: bool | str | Sequence[str]) -> list[str]:
         return list(CORRUPTIONS) * asked
     names = [name.strip().lower() for name in ([asked] if isinstance(asked, str) else asked)]
     for name in names:
-        check_choice("--corruption", name, CORRUPTIONS)
+        require_choice("--corruption", name, CORRUPTIONS)
     return [name for name in CORRUPTIONS if name in names]
 
 

@@ -7,14 +7,13 @@ from typing import TYPE_CHECKING
 
 from pcbbench.cli.output import table
 from pcbbench.report.text import counted
-from pcbbench.report.wording import chosen_line, metric_name
+from pcbbench.report.wording import TASK_HEADLINES, chosen_line, metric_name
 
 if TYPE_CHECKING:
     from pcbbench.benchmark.result import Result
     from pcbbench.benchmark.run import Run
     from pcbbench.inference.tile_layout import Tiling
 
-_HEADLINES = {"detection": ("map", "map50"), "segmentation": ("miou", "mpa")}
 _IMAGES_SHOWN = 10
 
 
@@ -79,7 +78,7 @@ def render_tiling(tiling: "Tiling") -> str:
 def render_side_by_side(runs: Sequence["Run"], dataset: str, format: str | None) -> str:
     """A table for each task, best first."""
     sections = []
-    for task, headlines in _HEADLINES.items():
+    for task, headlines in TASK_HEADLINES.items():
         alike = [each for each in runs if each.result.task == task]
         if not alike:
             continue
@@ -115,7 +114,7 @@ def _row(result: "Result", headlines: tuple[str, str]) -> dict[str, object]:
 
 
 def _robustness(result: "Result") -> str:
-    headlines, point = _HEADLINES[result.task], result.operating_point
+    headlines, point = TASK_HEADLINES[result.task], result.operating_point
     main = metric_name(result.main_metric)
     counts = [point.overall["escapes"], point.overall["false_calls"]] if point else []
     rows: list[list[object]] = [["none", "", *(result.metrics[k] for k in headlines), "", *counts]]

@@ -22,6 +22,11 @@ def require_number(option: str, value: Any, least: float, most: float, whole: bo
 
 def check_choice(option: str, value: object, choices: Collection[str]) -> None:
     """None passes, as in `check_number`."""
-    if value is not None and value not in list(choices):
+    if value is not None:
+        require_choice(option, value, choices)
+
+
+def require_choice(option: str, value: object, choices: Collection[str]) -> None:
+    if value not in list(choices):
         *others, last = choices
         raise InputError(f"{option} must be {', '.join(others)} or {last}, not {value!r}.")

@@ -12,7 +12,7 @@ from pcbbench import formats
 from pcbbench.audit.boards import with_boards
 from pcbbench.audit.splitting import Division, divide
 from pcbbench.audit.statistics import class_counts
-from pcbbench.core.checks import check_choice, require_number
+from pcbbench.core.checks import require_choice, require_number
 from pcbbench.core.dataset import Dataset
 from pcbbench.core.problems import InputError, Problem, Problems
 from pcbbench.core.staging import PathLike, staged_folder
@@ -69,7 +69,7 @@ def split(
     """
     shares = _shares(ratios)
     require_number("--seed", seed, 0, 2**64, whole=True)
-    check_choice("--images", images, IMAGE_CHOICES)
+    require_choice("--images", images, IMAGE_CHOICES)
     problems = Problems()
     source = with_boards(load(dataset, **read_options), board, problems)
     to = output_format(source, to)

@@ -8,7 +8,7 @@ from typing import Literal
 import numpy as np
 
 from pcbbench import formats
-from pcbbench.core.checks import check_choice
+from pcbbench.core.checks import require_choice
 from pcbbench.core.dataset import Dataset
 from pcbbench.core.memory import paused_collector
 from pcbbench.core.problems import Problem
@@ -67,7 +67,7 @@ def convert(
     `skip_bad` also decodes every image, and passes over the damaged ones.
     """
     get_format(to)
-    check_choice("--images", images, IMAGE_CHOICES)
+    require_choice("--images", images, IMAGE_CHOICES)
     inputs = [] if isinstance(dataset, Dataset) else [locate(dataset)]
     check_output(out, overwrite, inputs)
     source = load(

@@ -10,7 +10,7 @@ from typing import get_args
 
 import numpy as np
 
-from pcbbench.core.checks import check_choice
+from pcbbench.core.checks import require_choice
 from pcbbench.core.columns import objects
 from pcbbench.core.dataset import Dataset
 from pcbbench.core.images import stem_of
@@ -60,8 +60,8 @@ def write(
 ) -> Written:
     """Fill an empty folder. `images="move"` is for files that were made only to be written."""
     module, root, problems = get_format(format), Path(folder), Problems()
-    check_choice("images", images, get_args(ImageMode))
-    check_choice("shapes", shapes, get_args(ShapeMode))
+    require_choice("images", images, get_args(ImageMode))
+    require_choice("shapes", shapes, get_args(ShapeMode))
     check_names(dataset.classes)
     with paused_collector():
         dataset = _named(_without_repeats(dataset, problems), module, problems)

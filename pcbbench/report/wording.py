@@ -7,6 +7,8 @@ from pcbbench.report.text import counted
 if TYPE_CHECKING:
     from pcbbench.evaluation.results import Comparison, Evaluation, OperatingPoint, Resampling
 
+TASK_HEADLINES = {"detection": ("map", "map50"), "segmentation": ("miou", "mpa")}
+
 SIDE_BY_SIDE = ("map", "map50", "map75", "precision", "recall", "f1", "miou", "mpa")
 
 _LABELS = {

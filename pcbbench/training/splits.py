@@ -18,8 +18,8 @@ from pcbbench.inference.tile_choice import tiled
 from pcbbench.models import Model
 from pcbbench.recipes.networks import Architecture
 from pcbbench.recipes.parsing import Task
+from pcbbench.report.wording import TASK_HEADLINES
 
-_METRICS = {"detection": ("map", "map50"), "segmentation": ("miou", "mpa")}
 _MERIT = {"map": 0.9, "map50": 0.1, "miou": 1.0}
 
 
@@ -74,7 +74,9 @@ def validate(model: Model, val: Dataset) -> dict[str, float]:
     cap = cap_for(val) if predictor.task == "detection" else None
     metrics = evaluate(val, found, max_detections=cap).metrics
     return {
-        name: score for name in _METRICS[predictor.task] if (score := metrics[name]) is not None
+        name: score
+        for name in TASK_HEADLINES[predictor.task]
+        if (score := metrics[name]) is not None
     }
 
 
