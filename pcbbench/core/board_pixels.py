@@ -17,6 +17,7 @@ from pcbbench.core.pixels import Rgb, read_rgb
 from pcbbench.core.problems import InputError
 
 LARGEST_IN_MEMORY = 2**25
+LARGEST_READ_AHEAD = 2**22  # several larger pictures at once could fill the memory
 
 _STRIP_BYTES = 2**25
 _RELEASE_SECONDS = 0.05

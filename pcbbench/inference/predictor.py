@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Protocol, TypeAlias, runtime_checkable
 
-from pcbbench.core.board_pixels import read_board
+from pcbbench.core.board_pixels import LARGEST_READ_AHEAD, read_board
 from pcbbench.core.dataset import Dataset
 from pcbbench.core.instances import Instances
 from pcbbench.core.label_maps import LabelMaps
@@ -13,8 +13,6 @@ from pcbbench.core.threads import map_ahead
 from pcbbench.recipes.parsing import Task
 
 Predictions: TypeAlias = Instances | LabelMaps
-
-_LARGEST_READ_AHEAD = 2**22  # pixels; several whole boards at once would fill the memory
 
 
 @runtime_checkable
@@ -85,7 +83,7 @@ def read_inputs(
         image, *template = [_read(paths[row], size) for paths in columns if paths is not None]
         return [image], template or None
 
-    small = len(rows) > 1 and (images.width * images.height).max() <= _LARGEST_READ_AHEAD
+    small = len(rows) > 1 and (images.width * images.height).max() <= LARGEST_READ_AHEAD
     return map_ahead(read, rows, threads=1) if small else map(read, rows)
 
 

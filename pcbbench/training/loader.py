@@ -111,7 +111,8 @@ class Loader(Generic[Batch]):
 
         Use one iterator at a time. Skipped steps cost nothing. `plain` keeps the preset's layout,
         and leaves out its flips and other changes. `wide` is a schedule's `stitch`: half of the
-        grids that a batch of crops is stitched into will then each show one wide crop.
+        grids that a batch of crops is stitched into will then each show one wide crop. Its boxes
+        are in place only once the batch is `stitched`.
         """
         require_number("start", start, 0, 2**62, whole=True)
         self._order.steps = range(start, 2**62 if stop is None else stop)

@@ -53,6 +53,7 @@ class Ledger:
             ],
             rows=make_rows(plan, self.splits, self.finished),
             not_ready=[],
+            own_rates=plan.own_rates,
         )
 
     def write(self, drawing: list[str]) -> None:

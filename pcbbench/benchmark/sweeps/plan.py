@@ -24,6 +24,8 @@ _PROTOCOLS = {
     "detection": [name for name, protocol in PROTOCOLS.items() if not protocol.masks],
     "segmentation": [SEMANTIC, *PROTOCOLS],
 }
+# One rate for all would handicap the networks that it does not suit.
+_OWN_KEYS = "rate", "encoder_rate", "head_rate"
 
 
 @dataclass(frozen=True)
@@ -40,7 +42,7 @@ class Cell:
 
 @dataclass(frozen=True)
 class Plan:
-    """models: recipes that extend nothing. A network's holds `schedule` and no other.
+    """models: recipes that extend nothing. A network's holds `schedule`, at its own rates.
 
     datasets: what `load` takes, by name.
     files: the sweep's own, and its models' recipes.
@@ -53,6 +55,17 @@ class Plan:
     models: dict[str, Baseline]
     datasets: dict[str, str]
     files: list[Path]
+
+    @property
+    def own_rates(self) -> dict[str, dict[str, float]]:
+        """By network, the rates in which it departs from `schedule`."""
+        departures = {}
+        for name, model in self.models.items():
+            if self.schedule and isinstance(model, NetworkRecipe):
+                own = model.schedules[self.recipe.schedule]
+                if keys := changed_keys(self.schedule, own):
+                    departures[name] = {key: getattr(own, key) for key in keys}
+        return departures
 
     @property
     def cells(self) -> list[Cell]:
@@ -187,7 +200,7 @@ def _shared_task(file: Path, models: dict[str, Baseline]) -> Task:
 def _shared_schedule(file: Path, schedules: dict[str, Schedule]) -> Schedule | None:
     first = next(iter(schedules), "")
     for name, schedule in schedules.items():
-        if keys := changed_keys(schedules[first], schedule):
+        if keys := [k for k in changed_keys(schedules[first], schedule) if k not in _OWN_KEYS]:
             raise InputError(
                 f"{file}: the schedules of {first} and {name} differ in {', '.join(keys)}, and a"
                 " sweep trains all its models alike. Give one value for each under [settings]."

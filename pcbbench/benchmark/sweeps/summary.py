@@ -1,7 +1,7 @@
 """Where a sweep stands: its cells, and each model's mean and spread. This is `summary.json`."""
 
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from statistics import fmean, stdev
 from typing import Literal, Self, TypeAlias
 
@@ -64,7 +64,10 @@ class Row:
 
 @dataclass(frozen=True)
 class Swept:
-    """schedule: that of every network. not_ready: in a plan, why a dataset cannot be used."""
+    """schedule: that of every network, but for its `own_rates`.
+
+    not_ready: in a plan, why a dataset cannot be used.
+    """
 
     format_version: int
     name: str
@@ -75,6 +78,7 @@ class Swept:
     cells: list[CellState]
     rows: list[Row]
     not_ready: list[str]
+    own_rates: dict[str, dict[str, float]] = field(default_factory=dict)
 
     @property
     def failed(self) -> list[CellState]:

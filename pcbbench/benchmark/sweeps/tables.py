@@ -16,10 +16,15 @@ def budget_line(swept: Swept) -> str:
     schedule = swept.schedule
     if schedule is None:
         return "Nothing is trained."
+    own = "".join(
+        f" {name} has its own {key}, {rate:g}."
+        for name, rates in swept.own_rates.items()
+        for key, rate in rates.items()
+    )
     return (
         f"Every network: schedule {swept.schedule_name}, {schedule.budget} in batches of"
         f" {schedule.batch}, {schedule.preset} at {schedule.size} px, {schedule.optimiser} at"
-        f" {schedule.rate:g}."
+        f" {schedule.rate:g}.{own}"
     )
 
 

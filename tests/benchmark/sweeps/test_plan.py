@@ -78,6 +78,17 @@ def test_unlike_schedules_are_refused_until_the_sweep_settles_them(project, tmp_
     assert sweep(file, plan=True).schedule.size == 128
 
 
+def test_networks_keep_their_own_rates_unless_the_sweep_sets_one(project, tmp_path, command):
+    (tmp_path / "slow.toml").write_text('extends = "yolov5n"\nschedules.short.rate = 0.0005')
+    file = write_sweep(
+        tmp_path / "s.toml", project, ["tiny", "slow.toml"], rest="settings.size = 64"
+    )
+    assert sweep(file, plan=True).own_rates == {"slow": {"rate": 0.0005}}
+    assert "slow has its own rate, 0.0005." in command("sweep", file, "--plan").stdout
+    write_sweep(file, project, ["tiny", "slow.toml"], rest="settings = { size = 64, rate = 0.1 }")
+    assert sweep(file, plan=True).own_rates == {}
+
+
 def test_a_model_that_needs_templates_is_refused_without_them(project, tmp_path):
     boards = make_boards(tmp_path / "drawn", splits=("train", "test"), templates=False)
     convert(boards, tmp_path / "plain", to="coco")
