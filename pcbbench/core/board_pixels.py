@@ -13,15 +13,21 @@ from contextlib import contextmanager
 import cv2
 import numpy as np
 
+from pcbbench.core.images import Images
 from pcbbench.core.pixels import Rgb, read_rgb
 from pcbbench.core.problems import InputError
 
 LARGEST_IN_MEMORY = 2**25
-LARGEST_READ_AHEAD = 2**22  # several larger pictures at once could fill the memory
 
+_LARGEST_READ_AHEAD = 2**22
 _STRIP_BYTES = 2**25
 _RELEASE_SECONDS = 0.05
 _UNTOUCHED = np.frombuffer(b"not yet decoded", np.uint8)
+
+
+def can_read_ahead(images: Images) -> bool:
+    """Whether several of these pictures may be in memory at once."""
+    return bool((images.width * images.height <= _LARGEST_READ_AHEAD).all())
 
 
 def read_board(path: str, width: int, height: int) -> Rgb:

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Mapping, Sequence
 from typing import Protocol, TypeAlias, runtime_checkable
 
-from pcbbench.core.board_pixels import LARGEST_READ_AHEAD, read_board
+from pcbbench.core.board_pixels import can_read_ahead, read_board
 from pcbbench.core.dataset import Dataset
 from pcbbench.core.instances import Instances
 from pcbbench.core.label_maps import LabelMaps
@@ -83,8 +83,8 @@ def read_inputs(
         image, *template = [_read(paths[row], size) for paths in columns if paths is not None]
         return [image], template or None
 
-    small = len(rows) > 1 and (images.width * images.height).max() <= LARGEST_READ_AHEAD
-    return map_ahead(read, rows, threads=1) if small else map(read, rows)
+    ahead = len(rows) > 1 and can_read_ahead(images)
+    return map_ahead(read, rows, threads=1) if ahead else map(read, rows)
 
 
 def _read(path: str, size: tuple[int, int]) -> Rgb:

@@ -8,7 +8,7 @@ import torch
 
 from pcbbench import models
 from pcbbench.augmentation.presets import Preset, preset
-from pcbbench.core.board_pixels import LARGEST_READ_AHEAD
+from pcbbench.core.board_pixels import can_read_ahead
 from pcbbench.core.dataset import Dataset
 from pcbbench.core.instances import Instances
 from pcbbench.core.pixels import read_rgb
@@ -33,8 +33,7 @@ def check_decodable(val: Dataset, templates: bool) -> None:
     """Otherwise a damaged image would end the run at its first validation, perhaps hours in."""
     columns = [val.images.path, val.images.template if templates else None]
     paths = dict.fromkeys(path for column in columns if column is not None for path in column)
-    small = (val.images.width * val.images.height).max() <= LARGEST_READ_AHEAD
-    for _ in map_threads(read_rgb, list(paths), "Checking val", worthwhile=small):
+    for _ in map_threads(read_rgb, list(paths), "Checking val", can_read_ahead(val.images)):
         pass
 
 
